@@ -1,0 +1,53 @@
+"""The decorators that compile kernels with Numba, into our cache."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+
+from cosmogen_esr.cache import PACKAGE, cache_folder
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_LAYERS = ("expressions", "cosmology", "likelihoods", "engines")
+# Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
+_REORDER = {"contract", "reassoc", "nsz", "arcp"}
+
+
+@cache
+def _layer_cache(layer: str) -> str:
+    """Key the cache by every source that a layer can call: Numba only watches the caller's."""
+    digest = hashlib.sha256((PACKAGE / "compiled.py").read_bytes())
+    for name in _LAYERS[: _LAYERS.index(layer) + 1]:
+        for source in sorted((PACKAGE / name).rglob("*.py")):
+            digest.update(source.read_bytes())
+    return str(cache_folder("kernels", f"{layer}-{digest.hexdigest()[:16]}"))
+
+
+def _compile(function: Function, **options: object) -> Function:
+    users_cache = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = _layer_cache(function.__module__.split(".")[1])
+    try:
+        decorator = numba.njit(
+            cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
+        )
+        return cast(Function, decorator(function))
+    finally:
+        numba.config.CACHE_DIR = users_cache
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that allocates nothing, and so needs no reference counting."""
+    return _compile(function, _nrt=False, fastmath=False)
+
+
+def vector_kernel(function: Function) -> Function:
+    """Compile a `kernel` whose sums may be reordered."""
+    return _compile(function, _nrt=False, fastmath=_REORDER)
+
+
+def allocating_kernel(function: Function) -> Function:
+    """Compile a function that creates or returns arrays."""
+    return _compile(function, _nrt=True, fastmath=False)

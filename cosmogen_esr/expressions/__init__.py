@@ -1,0 +1,1 @@
+"""Formulas: operators, grammars, parsing, evaluation and enumeration. No cosmology."""
