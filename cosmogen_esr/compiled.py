@@ -51,3 +51,18 @@ def vector_kernel(function: Function) -> Function:
 def allocating_kernel(function: Function) -> Function:
     """Compile a function that creates or returns arrays."""
     return _compile(function, _nrt=True, fastmath=False)
+
+
+def inner_kernel(function: Function) -> Function:
+    """Compile a `kernel` that only other kernels may call, which takes half the time."""
+    return _compile(function, _nrt=False, fastmath=False, no_cpython_wrapper=True)
+
+
+def inline_kernel(function: Function) -> Function:
+    """Compile an `inner_kernel` that is always inlined into its callers' loops."""
+    return _compile(function, _nrt=False, fastmath=False, no_cpython_wrapper=True, forceinline=True)
+
+
+def template_kernel(function: Function) -> Function:
+    """Paste a function into its callers, so that it can take kernels as arguments and be cached."""
+    return _compile(function, _nrt=False, fastmath=False, inline="always")

@@ -1,0 +1,56 @@
+"""A batch of formulas, as arrays."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cosmogen_esr.arrays import FloatArray, IntArray
+from cosmogen_esr.expressions.operators import FIRST_PARAMETER, PADDING, PARAMETER_NAMES
+from cosmogen_esr.expressions.postfix import Codes
+from cosmogen_esr.expressions.printing import print_rows
+
+ANSATZ_NODES = 2
+"""The paper counts the nodes of `A / f`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Formulas:
+    """One formula in each row of `codes`, in postfix order and padded with zeros."""
+
+    codes: Codes
+    constants: FloatArray = field(default_factory=lambda: np.empty(0))
+    """The numbers that typed formulas refer to. None is negative: a minus sign is a node."""
+
+    def __post_init__(self) -> None:
+        # One array type for every batch, or each kernel would be compiled again.
+        object.__setattr__(self, "codes", np.require(self.codes, np.uint8, ("C", "W")))
+        object.__setattr__(self, "constants", np.require(self.constants, np.float64, ("C", "W")))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: int | slice | list[int] | NDArray[Any]) -> "Formulas":
+        return Formulas(np.atleast_2d(self.codes[rows]), self.constants)
+
+    @property
+    def complexity(self) -> IntArray:
+        """The paper's complexity: the nodes of f, plus 2."""
+        complexity = np.full(len(self), ANSATZ_NODES, np.int64)
+        for column in self.codes.T:
+            complexity += column != PADDING
+        return complexity
+
+    @property
+    def parameter_count(self) -> IntArray:
+        """The number of the highest parameter in each formula, or 0 if it has none."""
+        count = np.zeros(len(self), np.int64)
+        for index in range(len(PARAMETER_NAMES)):
+            for column in self.codes.T:
+                count[column == FIRST_PARAMETER + index] = index + 1
+        return count
+
+    def text(self) -> NDArray[np.bytes_]:
+        """Return the formulas as fixed-width ASCII. Each parses back to the same tree."""
+        return print_rows(self.codes, self.constants)

@@ -1,0 +1,175 @@
+"""Infix text to postfix codes, with Python's precedence. Nothing is ever executed."""
+
+import math
+import re
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+
+from cosmogen_esr.errors import InputError, unknown_name
+from cosmogen_esr.expressions import operators
+from cosmogen_esr.expressions.formulas import Formulas
+from cosmogen_esr.expressions.operators import ADD, DIV, FIRST_CONSTANT, INV, MUL, NEG, POW, SUB
+
+MAX_LENGTH = 10_000
+MAX_NESTING = 100
+MAX_NODES = 500
+MAX_NUMBERS = operators.CODE_COUNT - FIRST_CONSTANT
+
+_LEAVES = {operators.VARIABLE_NAME: operators.VARIABLE} | {
+    name: code for code, name in enumerate(operators.PARAMETER_NAMES, operators.FIRST_PARAMETER)
+}
+_FUNCTIONS = {
+    name: operator.code
+    for operator in operators.OPERATORS
+    if operator.is_function
+    for name in (operator.name, *operator.aliases)
+}
+_PASTED = str.maketrans("−–×·⋅∗", "--****")
+_TOKEN = re.compile(
+    r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
+    r"|(?P<name>[A-Za-z_][A-Za-z_0-9]*)"
+    r"|(?P<symbol>\*\*|[-+*/^()])"
+    r"|(?P<other>\S)"
+)
+_SHOWN_LENGTH = 60
+
+_Postfix = list[int | float]
+"""Codes, with each number still as a float."""
+
+
+class _Token(NamedTuple):
+    kind: str
+    text: str
+    start: int
+
+
+def parse(text: str) -> Formulas:
+    """Return the one formula in `text`, or raise an `InputError` that says what is wrong."""
+    if not text.strip():
+        raise InputError('the formula is empty. Write one such as "D*a - log(D*a)".')
+    if len(text) > MAX_LENGTH:
+        _refuse(text, f"it has {len(text)} characters, and the limit is {MAX_LENGTH}.")
+    postfix = _Parser(text).formula()
+    if len(postfix) > MAX_NODES:
+        _refuse(text, f"it has {len(postfix)} nodes, and the limit is {MAX_NODES}.")
+    numbers = list(dict.fromkeys(item for item in postfix if isinstance(item, float)))
+    if len(numbers) > MAX_NUMBERS:
+        _refuse(text, f"it has {len(numbers)} different numbers, and the limit is {MAX_NUMBERS}.")
+    codes = [
+        FIRST_CONSTANT + numbers.index(item) if isinstance(item, float) else item
+        for item in postfix
+    ]
+    return Formulas(np.array([codes], np.uint8), np.array(numbers, np.float64))
+
+
+def _refuse(text: str, cause: str, place: str = "") -> NoReturn:
+    shown = "".join(letter if letter.isprintable() else " " for letter in text[:_SHOWN_LENGTH])
+    more = "..." if len(text) > _SHOWN_LENGTH else ""
+    raise InputError(f'formula "{shown}{more}"{place}: {cause}')
+
+
+def _quotient(numerator: _Postfix, denominator: _Postfix) -> _Postfix:
+    """Return a division, in which `1/x` and `-1/x` use the unary inverse."""
+    first, *rest = numerator
+    if isinstance(first, float) and first == 1 and rest in ([], [NEG]):
+        return [*denominator, INV, *rest]
+    return [*numerator, *denominator, DIV]
+
+
+class _Parser:
+    """Recursive descent, with one method for each level of precedence."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._nesting = 0
+        matches = _TOKEN.finditer(text.translate(_PASTED))
+        tokens = [_Token(str(match.lastgroup), match[0], match.start()) for match in matches]
+        self._ahead = [_Token("end", "", len(text)), *reversed(tokens)]
+
+    def formula(self) -> _Postfix:
+        postfix = self._sum()
+        token = self._ahead[-1]
+        if token.text == ")":
+            self._fail(token, 'this ")" closes nothing.')
+        if token.kind != "end":
+            self._fail_for_operator(token)
+        return postfix
+
+    def _take(self, *symbols: str) -> str | None:
+        return self._ahead.pop().text if self._ahead[-1].text in symbols else None
+
+    def _sum(self) -> _Postfix:
+        postfix = self._product()
+        while symbol := self._take("+", "-"):
+            postfix += [*self._product(), ADD if symbol == "+" else SUB]
+        return postfix
+
+    def _product(self) -> _Postfix:
+        postfix = self._signed()
+        while symbol := self._take("*", "/"):
+            factor = self._signed()
+            postfix = [*postfix, *factor, MUL] if symbol == "*" else _quotient(postfix, factor)
+        return postfix
+
+    def _signed(self) -> _Postfix:
+        if self._nesting > MAX_NESTING:
+            self._fail(self._ahead[-1], f"it is nested more than {MAX_NESTING} levels deep.")
+        self._nesting += 1
+        if symbol := self._take("+", "-"):
+            postfix = [*self._signed(), NEG] if symbol == "-" else self._signed()
+        else:
+            postfix = self._atom()
+            if self._take("**", "^"):
+                postfix += [*self._signed(), POW]
+        self._nesting -= 1
+        return postfix
+
+    def _atom(self) -> _Postfix:
+        token = self._ahead.pop()
+        if token.kind == "number":
+            return [self._number(token)]
+        if token.text == "(":
+            return self._enclosed(token)
+        if token.text in _LEAVES:
+            return [_LEAVES[token.text]]
+        if token.text in _FUNCTIONS:
+            opening = self._ahead.pop()
+            if opening.text != "(":
+                self._fail(token, f'"{token.text}" needs parentheses, as in "{token.text}(a)".')
+            return [*self._enclosed(opening), _FUNCTIONS[token.text]]
+        if token.kind == "name":
+            if self._ahead[-1].text == "(":
+                self._fail(token, unknown_name("function", token.text, _FUNCTIONS))
+            self._fail(token, unknown_name("name", token.text, [*_LEAVES, *_FUNCTIONS]))
+        before = f' before "{token.text}"' if token.text else ""
+        self._fail(token, f'a number, a name or "(" is missing{before}.')
+
+    def _number(self, token: _Token) -> float:
+        number = float(token.text)
+        underflows = number == 0 and token.text.lower().partition("e")[0].strip("0.")
+        if math.isinf(number) or underflows:
+            self._fail(token, "this number is outside the range of floating point.")
+        return number
+
+    def _enclosed(self, opening: _Token) -> _Postfix:
+        postfix = self._sum()
+        token = self._ahead.pop()
+        if token.kind == "end":
+            self._fail(opening, 'this "(" is never closed.')
+        if token.text != ")":
+            self._fail_for_operator(token)
+        return postfix
+
+    def _fail_for_operator(self, token: _Token) -> NoReturn:
+        self._fail(token, f'an operator is missing before "{token.text}". A product needs "*".')
+
+    def _fail(self, token: _Token, cause: str) -> NoReturn:
+        if token.kind == "other":
+            shown = token.text if token.text.isprintable() else f"U+{ord(token.text):04X}"
+            cause = (
+                f'"{shown}" cannot be used. A formula has {", ".join(_LEAVES)}, numbers such as '
+                f"0.5, + - * / **, round parentheses, and {', '.join(_FUNCTIONS)}."
+            )
+        place = "its end" if token.kind == "end" else f"character {token.start + 1}"
+        _refuse(self._text, cause, f", at {place}")
