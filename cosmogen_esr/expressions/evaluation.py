@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from cosmogen_esr.arrays import FloatArray, IntArray
 from cosmogen_esr.compiled import inline_kernel, inner_kernel, kernel
-from cosmogen_esr.expressions import jets
+from cosmogen_esr.expressions import jets, residues
+from cosmogen_esr.expressions.exact import Residues, residue_of
 from cosmogen_esr.expressions.jets import Jet
 from cosmogen_esr.expressions.operators import (
     ARITY,
@@ -23,7 +24,6 @@ from cosmogen_esr.expressions.operators import (
     LOG,
     MUL,
     MUST_BE_POSITIVE,
-    NEG,
     OPERAND_ZERO,
     POW,
     VARIABLE,
@@ -31,7 +31,7 @@ from cosmogen_esr.expressions.operators import (
 )
 from cosmogen_esr.expressions.postfix import Codes, node_count, operands_of
 from cosmogen_esr.expressions.registers import JET, Register, read, write
-from cosmogen_esr.expressions.rules import apply_on_grid
+from cosmogen_esr.expressions.rules import apply_on_grid, zero_of_base
 
 DEFINED = 0
 CROSSES_ZERO = 1
@@ -40,6 +40,9 @@ POLE = 2
 """A divisor changes sign or is zero."""
 NOT_REAL = 3
 """The logarithm, or a fractional power, of a number that is not positive."""
+
+FIRST_ORDER = np.int64(1)
+"""For kernels: Numba compiles `evaluate` once more for each literal `order` that it is given."""
 
 _STEP = np.dtype(
     [
@@ -73,6 +76,7 @@ class Workspace(NamedTuple):
     registers: Register
     steps: NDArray[Any]
     step_of_node: IntArray
+    exact_stack: Residues
     loaded: NDArray[Any]
 
 
@@ -89,6 +93,7 @@ def new_workspace(grid: FloatArray, width: int) -> Workspace:
         registers=np.zeros((capacity, len(grid)), JET),
         steps=np.zeros(capacity, _STEP),
         step_of_node=np.zeros(width, np.int64),
+        exact_stack=np.zeros(width, residues.RESIDUE),
         loaded=np.zeros(1, _LOADED),
     )
 
@@ -105,7 +110,7 @@ def load(code_row: Codes, constants: FloatArray, workspace: Workspace) -> None:
 
 
 @kernel
-def evaluate(parameters: FloatArray, order: int, workspace: Workspace) -> int:
+def evaluate(parameters: FloatArray, order: int | np.int64, workspace: Workspace) -> int:
     """Fill the results with `order` derivatives, unless the status is `POLE` or `NOT_REAL`."""
     status: int = workspace.loaded[0].status
     if status >= POLE:
@@ -144,33 +149,22 @@ def _translate(row: Codes, constants: FloatArray, workspace: Workspace) -> int:
             first, last = operands_of(row, node)
             left, right = step_of_node[first], step_of_node[last]
             if code == POW:
-                exponent = _whole_exponent(row, last, constants)
-                if math.isnan(exponent):
+                exponent = residue_of(row[first + 1 : node], constants, workspace.exact_stack)
+                if not residues.is_whole(exponent):
                     _set_operator(steps, count, np.int64(LOG), left, left)
                     _set_operator(steps, count + 1, np.int64(MUL), right, count)
                     code, left, right = np.int64(EXP), count + 1, count + 1
                     count += 2
                 else:
                     # The exponent's own steps stay, since they may be undefined.
-                    _set_number(steps[count], exponent, workspace.registers[count])
+                    whole = float(residues.as_whole(exponent))
+                    _set_number(steps[count], whole, workspace.registers[count])
                     right = count
                     count += 1
             _set_operator(steps, count, code, left, right)
         step_of_node[node] = count
         count += 1
     return int(count)
-
-
-@inner_kernel
-def _whole_exponent(row: Codes, root: int, constants: FloatArray) -> float:
-    sign = 1.0
-    if row[root] == NEG:
-        sign, root = -1.0, root - 1
-    if row[root] >= FIRST_CONSTANT:
-        number = constants[row[root] - FIRST_CONSTANT]
-        if number < 1e6 and number == math.floor(number):
-            return float(sign * number)
-    return math.nan
 
 
 @inner_kernel
@@ -225,7 +219,7 @@ def _plan_checks(steps: NDArray[Any], registers: Register, count: int) -> None:
             operand = steps[step.right if side else step.left]
             zero = OPERAND_ZERO[step.code, side]
             if step.code == POW and side == 0:
-                zero = ZERO_TOO if registers[step.right, 0].value > 0 else DIVIDES
+                zero = zero_of_base(registers[step.right, 0].value)
             if zero == ZERO_TOO:
                 operand.at_zero = step.at_zero
                 handed_down = True

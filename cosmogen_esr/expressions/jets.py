@@ -12,8 +12,9 @@ _SMALLEST = 1 / _LARGEST
 _LOG_LARGEST = math.log(_LARGEST)
 # A value must be this many times its error to count as known.
 _KNOWN = 1e4
-# A small value whose slope is this many times its error is near a true zero.
+# A small value whose slope or curvature is this many times its error is near a true zero.
 _STEEP = 1e8
+_CURVED = 1e12
 
 
 class Jet(NamedTuple):
@@ -30,7 +31,9 @@ class Jet(NamedTuple):
 @inline_kernel
 def is_lost(x: Jet) -> bool:
     """Whether cancellation has left too few digits to use the value as a factor."""
-    return abs(x.value) < _KNOWN * x.error and abs(x.first) < _STEEP * x.error
+    if abs(x.value) >= _KNOWN * x.error:
+        return False
+    return abs(x.first) < _STEEP * x.error and abs(x.second) < _CURVED * x.error
 
 
 @inline_kernel

@@ -71,13 +71,15 @@ OPERATORS = (
     Operator(INV, "inv", "1/{}", PRODUCT, (Operand(POWER, DIVIDES),)),
 )
 
-# The same facts by code, as kernels read them. The last operand is column 1, also if it is alone.
+# The same facts by code, as kernels read them. A lone operand fills both columns.
 ARITY = np.zeros(CODE_COUNT, np.int64)
+COMMUTES = np.zeros(CODE_COUNT, np.bool_)
 BINDING = np.full(CODE_COUNT, ATOM, np.int64)
 OPERAND_BINDING = np.zeros((CODE_COUNT, 2), np.int64)
 OPERAND_ZERO = np.zeros((CODE_COUNT, 2), np.int64)
 for _operator in OPERATORS:
     ARITY[_operator.code] = len(_operator.operands)
+    COMMUTES[_operator.code] = _operator.commutes
     BINDING[_operator.code] = _operator.binding
     OPERAND_BINDING[_operator.code] = [operand.binding for operand in _operator.operands]
     OPERAND_ZERO[_operator.code] = [operand.zero for operand in _operator.operands]

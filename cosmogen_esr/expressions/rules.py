@@ -1,14 +1,45 @@
-"""What each operator computes."""
+"""What each operator computes: on a grid, exactly, on intervals, and on signs.
 
-from cosmogen_esr.compiled import inline_kernel
-from cosmogen_esr.expressions import jets
-from cosmogen_esr.expressions.operators import ADD, DIV, EXP, INV, LOG, MUL, NEG, POW, SUB
+A unary operator reads `x`. A new operator needs the first two rules; the other two only save
+time, since their default leaves the question to the grid.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cosmogen_esr.compiled import inline_kernel, inner_kernel
+from cosmogen_esr.expressions import intervals, jets, residues
+from cosmogen_esr.expressions.intervals import Interval
+from cosmogen_esr.expressions.operators import (
+    ADD,
+    DIV,
+    DIVIDES,
+    EXP,
+    INV,
+    LOG,
+    MUL,
+    NEG,
+    POW,
+    SUB,
+    ZERO_TOO,
+)
 from cosmogen_esr.expressions.registers import Register, map_binary, map_unary
+from cosmogen_esr.expressions.residues import Residue
+
+NO_SAMPLES = np.uint64(0)
+ALL_SAMPLES = ~NO_SAMPLES
+
+
+class Signs(NamedTuple):
+    """For 64 samples of the parameters, where a function has one sign over the whole domain."""
+
+    positive: np.uint64
+    negative: np.uint64
 
 
 @inline_kernel
 def apply_on_grid(code: int, x: Register, y: Register, result: Register) -> None:
-    """The numeric rules. A unary operator reads `x`."""
     if code == ADD:
         map_binary(jets.add, x, y, result)
     elif code == SUB:
@@ -27,3 +58,78 @@ def apply_on_grid(code: int, x: Register, y: Register, result: Register) -> None
         map_unary(jets.log, x, result)
     elif code == NEG:
         map_unary(jets.negate, x, result)
+    else:
+        raise ValueError("an operator has no numeric rule")
+
+
+@inner_kernel
+def apply_exactly(code: int, x: Residue, y: Residue) -> Residue:
+    if code == ADD:
+        return residues.add(x, y)
+    if code == SUB:
+        return residues.add(x, residues.negate(y))
+    if code == MUL:
+        return residues.multiply(x, y)
+    if code == DIV:
+        return residues.multiply(x, residues.invert(y))
+    if code == POW:
+        return residues.power(x, y)
+    if code == INV:
+        return residues.invert(x)
+    if code == EXP:
+        return residues.exp(x)
+    if code == LOG:
+        return residues.log(x)
+    if code == NEG:
+        return residues.negate(x)
+    raise ValueError("an operator has no exact rule")
+
+
+@inline_kernel
+def apply_to_intervals(code: int, x: Interval, y: Interval) -> Interval:
+    if code == ADD:
+        return intervals.add(x, y)
+    if code == SUB:
+        return intervals.add(x, intervals.negate(y))
+    if code == MUL:
+        return intervals.multiply(x, y)
+    if code == DIV:
+        return intervals.multiply(x, intervals.invert(y))
+    if code == POW:
+        return intervals.power(x, y)
+    if code == INV:
+        return intervals.invert(x)
+    if code == EXP:
+        return intervals.exp(x)
+    if code == LOG:
+        return intervals.log(x)
+    if code == NEG:
+        return intervals.negate(x)
+    return intervals.unbounded()
+
+
+@inner_kernel
+def apply_to_signs(code: int, x: Signs, y: Signs) -> tuple[Signs, np.uint64]:
+    """Return the signs that follow from the operands', and the samples where there may be more."""
+    if code == ADD:
+        return Signs(x.positive & y.positive, x.negative & y.negative), ALL_SAMPLES
+    if code == SUB:
+        return Signs(x.positive & y.negative, x.negative & y.positive), ALL_SAMPLES
+    if code in (MUL, DIV):
+        alike = x.positive & y.positive | x.negative & y.negative
+        return Signs(alike, x.positive & y.negative | x.negative & y.positive), NO_SAMPLES
+    if code == POW:
+        return Signs(x.positive, NO_SAMPLES), x.negative
+    if code == INV:
+        return x, NO_SAMPLES
+    if code == EXP:
+        return Signs(ALL_SAMPLES, NO_SAMPLES), NO_SAMPLES
+    if code == NEG:
+        return Signs(x.negative, x.positive), NO_SAMPLES
+    return Signs(NO_SAMPLES, NO_SAMPLES), ALL_SAMPLES
+
+
+@inline_kernel
+def zero_of_base(whole_exponent: float) -> int:
+    """Return what a zero means in the base of an integer power, which may be negative."""
+    return ZERO_TOO if whole_exponent > 0 else DIVIDES

@@ -1,0 +1,68 @@
+"""Interval arithmetic, rounded outwards. Operands are known to be in the operator's domain."""
+
+import math
+from typing import NamedTuple
+
+from cosmogen_esr.compiled import inline_kernel
+
+_SLACK = 2.0**-51
+_HUGE = 1e300
+_TINY = 1 / _HUGE
+
+
+class Interval(NamedTuple):
+    """Bounds that hold over the whole domain. They may be infinite, but are never NaN."""
+
+    low: float
+    high: float
+
+
+@inline_kernel
+def unbounded() -> Interval:
+    return Interval(-math.inf, math.inf)
+
+
+@inline_kernel
+def _widened(low: float, high: float) -> Interval:
+    low, high = min(low, _HUGE), max(high, -_HUGE)
+    return Interval(low - _SLACK * abs(low) - _TINY, high + _SLACK * abs(high) + _TINY)
+
+
+@inline_kernel
+def add(x: Interval, y: Interval) -> Interval:
+    return _widened(x.low + y.low, x.high + y.high)
+
+
+@inline_kernel
+def negate(x: Interval) -> Interval:
+    return Interval(-x.high, -x.low)
+
+
+@inline_kernel
+def multiply(x: Interval, y: Interval) -> Interval:
+    p, q, r, s = x.low * y.low, x.low * y.high, x.high * y.low, x.high * y.high
+    if math.isnan(abs(p) + abs(q) + abs(r) + abs(s)):
+        return unbounded()
+    return _widened(min(min(p, q), min(r, s)), max(max(p, q), max(r, s)))
+
+
+@inline_kernel
+def invert(x: Interval) -> Interval:
+    return _widened(1 / x.high, 1 / x.low) if x.low > 0 or x.high < 0 else unbounded()
+
+
+@inline_kernel
+def exp(x: Interval) -> Interval:
+    low = math.exp(x.low) if abs(x.low) < 690 else (0.0 if x.low < 0 else 1e299)
+    high = math.exp(x.high) if abs(x.high) < 690 else (1e-299 if x.high < 0 else math.inf)
+    return _widened(low, high)
+
+
+@inline_kernel
+def log(x: Interval) -> Interval:
+    return _widened(math.log(x.low) if x.low > 0 else -math.inf, math.log(x.high))
+
+
+@inline_kernel
+def power(x: Interval, y: Interval) -> Interval:
+    return exp(multiply(y, log(x))) if x.low > 0 else unbounded()

@@ -1,0 +1,214 @@
+"""Exact arithmetic on functions, at one generic point modulo the prime 2⁶¹ − 1.
+
+No map of this field is an exponential, so a function carries both its value and log|f|: `exp`
+and `log` swap them, and the one that is then unknown is a hash of the other. Every identity that
+this arithmetic shows is true wherever both sides are real, but it does not show them all.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from cosmogen_esr.compiled import inline_kernel, inner_kernel
+
+PRIME = 2**61 - 1
+LARGEST_WHOLE = 2**20
+"""The largest exponent that is recognised as an integer."""
+
+_LEAF_SALT, _EXP_SALT, _LOG_SALT = (
+    np.uint64(salt) for salt in (0x9E3779B97F4A7C15, 0xD1B54A32D192ED03, 0x8CB92BA72F3D8DD7)
+)
+
+
+class Residue(NamedTuple):
+    """A function at the generic point."""
+
+    value: int
+    log: int
+    """log|f|."""
+    slope: int
+    """df/d ln a."""
+    inverse: int
+    """1/f, or 0 until it is needed, since it costs as much as 70 products."""
+
+
+RESIDUE = np.dtype([(name, np.int64) for name in (*Residue._fields, "growth")], align=True)
+"""A stored residue also has its growth, d ln f/d ln a, which a constant factor does not change."""
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _folded_product(_context: Any, x: Any, y: Any) -> Any:
+    """Multiply in 128 bits, which Numba has no type for, and add the two 61-bit halves."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        wide, narrow = ir.IntType(128), ir.IntType(64)
+        product = builder.mul(*(builder.zext(argument, wide) for argument in arguments))
+        low = builder.trunc(builder.and_(product, wide(PRIME)), narrow)
+        return builder.add(low, builder.trunc(builder.lshr(product, wide(61)), narrow))
+
+    return types.int64(types.int64, types.int64), generate
+
+
+@inline_kernel
+def _reduced(x: int) -> int:
+    return x - PRIME if x >= PRIME else x
+
+
+@inline_kernel
+def _times(x: int, y: int) -> int:
+    return _reduced(_folded_product(x, y))
+
+
+@inline_kernel
+def _minus(x: int) -> int:
+    return _reduced(PRIME - x)
+
+
+@inner_kernel
+def _raised(x: int, exponent: int) -> int:
+    result = 1
+    while exponent > 0:
+        if exponent & 1:
+            result = _times(result, x)
+        x = _times(x, x)
+        exponent >>= 1
+    return result
+
+
+@inner_kernel
+def _inverted(x: int) -> int:
+    return _raised(x, PRIME - 2)
+
+
+@inline_kernel
+def _hashed(x: int, salt: np.uint64) -> int:
+    """Return a non-zero residue with no algebraic relation to `x` (SplitMix64's mixing)."""
+    bits = np.uint64(x) + salt
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return int(np.int64((bits ^ (bits >> np.uint64(31))) % np.uint64(PRIME - 1)) + 1)
+
+
+@inner_kernel
+def _from_value(value: int, slope: int) -> Residue:
+    size = min(value, _minus(value))
+    return Residue(value, 0 if size == 1 else _hashed(size, _LOG_SALT), slope, 0)
+
+
+@inner_kernel
+def _from_log(log: int, growth: int) -> Residue:
+    size = min(log, _minus(log))
+    value, inverse = 1 if size == 0 else _hashed(size, _EXP_SALT), 0
+    if size != log:  # So that exp(-x) is 1/exp(x).
+        value, inverse = _inverted(value), value
+    return Residue(value, log, _times(value, growth), inverse)
+
+
+@inline_kernel
+def _inverse(x: Residue) -> int:
+    return x.inverse if x.inverse != 0 else _inverted(x.value)
+
+
+@inline_kernel
+def growth(x: Residue) -> int:
+    """Return d ln f/d ln a."""
+    return 0 if x.slope == 0 else _times(x.slope, _inverse(x))
+
+
+@inline_kernel
+def read(cell: Any) -> Residue:
+    return Residue(cell.value, cell.log, cell.slope, cell.inverse)
+
+
+@inline_kernel
+def write(cell: Any, x: Residue) -> None:
+    cell.value = x.value
+    cell.log = x.log
+    cell.slope = x.slope
+    cell.inverse = x.inverse
+
+
+@inner_kernel
+def store(cell: Any, x: Residue) -> None:
+    """Write a residue with its inverse and its growth."""
+    write(cell, x)
+    cell.inverse = _inverse(x)
+    cell.growth = growth(read(cell))
+
+
+@inner_kernel
+def symbol(code: int, is_variable: bool) -> Residue:
+    """Return the variable or a parameter."""
+    value = _hashed(code, _LEAF_SALT)
+    return _from_value(value, value if is_variable else 0)
+
+
+@inner_kernel
+def number(x: float) -> Residue:
+    """Return a non-negative number: the short decimal that rounds to it, if there is one."""
+    tens = 1
+    while tens <= 10**18 and x * tens < 2.0**53:
+        digits = int(x * tens + 0.5)
+        if digits / tens == x:
+            return _from_value(_times(digits, _inverted(tens)), 0)
+        tens *= 10
+    mantissa, exponent = math.frexp(x)
+    return _from_value(_times(int(mantissa * 2.0**53), 1 << (exponent - 53) % 61), 0)
+
+
+@inline_kernel
+def is_whole(x: Residue) -> bool:
+    """Whether this is the same integer for every value of the variable and the parameters."""
+    return min(x.value, PRIME - x.value) <= LARGEST_WHOLE
+
+
+@inline_kernel
+def as_whole(x: Residue) -> int:
+    return x.value if x.value <= LARGEST_WHOLE else x.value - PRIME
+
+
+@inline_kernel
+def add(x: Residue, y: Residue) -> Residue:
+    return _from_value(_reduced(x.value + y.value), _reduced(x.slope + y.slope))
+
+
+@inline_kernel
+def negate(x: Residue) -> Residue:
+    return Residue(_minus(x.value), x.log, _minus(x.slope), _minus(x.inverse))
+
+
+@inner_kernel
+def multiply(x: Residue, y: Residue) -> Residue:
+    slope = _reduced(_times(x.slope, y.value) + _times(x.value, y.slope))
+    log = _reduced(x.log + y.log)
+    return Residue(_times(x.value, y.value), log, slope, _times(x.inverse, y.inverse))
+
+
+@inner_kernel
+def invert(x: Residue) -> Residue:
+    value = _inverse(x)
+    return Residue(value, _minus(x.log), _minus(_times(x.slope, _times(value, value))), x.value)
+
+
+@inline_kernel
+def exp(x: Residue) -> Residue:
+    return _from_log(x.value, x.slope)
+
+
+@inline_kernel
+def log(x: Residue) -> Residue:
+    return _from_value(x.log, growth(x))
+
+
+@inner_kernel
+def power(x: Residue, y: Residue) -> Residue:
+    if not is_whole(y):
+        return exp(multiply(y, log(x)))
+    base = invert(x) if as_whole(y) < 0 else x
+    count = abs(as_whole(y))
+    slope = _times(_times(count, _raised(base.value, count - 1)), base.slope)
+    return Residue(_raised(base.value, count), _times(count, base.log), slope, 0)

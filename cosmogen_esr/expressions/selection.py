@@ -1,0 +1,105 @@
+"""Which candidates are new: those that no equal function covers at all of their samples."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cosmogen_esr.arrays import BoolArray, IntArray
+from cosmogen_esr.compiled import inline_kernel, kernel
+from cosmogen_esr.expressions.candidates import Functions, joined
+from cosmogen_esr.expressions.identity import identifying_field
+from cosmogen_esr.expressions.masks import DEFINED, NEGATIVE, POSITIVE, Masks, Probe, settle_signs
+
+
+class Selection(NamedTuple):
+    """The new functions among some candidates."""
+
+    rows: IntArray
+    functions: Functions
+    is_model: BoolArray
+
+
+def viable_samples(functions: Functions, up_to_factor: bool) -> Masks:
+    """Return the samples at which each function can be a model."""
+    masks = functions.masks
+    return masks[:, POSITIVE] | masks[:, NEGATIVE] if up_to_factor else masks[:, DEFINED]
+
+
+def select(known: Functions, candidates: Functions, probe: Probe, up_to_factor: bool) -> Selection:
+    """Return the candidates that add to `known`, the smaller functions of their partition."""
+    old = len(known.codes)
+
+    def new_rows(table: Functions, field: str, needs: Masks, offers: Masks) -> IntArray:
+        return _uncovered(np.ascontiguousarray(table.exact[field]), needs, offers, old)
+
+    table = joined([known, candidates])
+    defined = table.masks[:, DEFINED]
+    rows = new_rows(table, "value", defined, defined)
+
+    # Signs are the costly part, so they wait until most candidates are gone.
+    settle_signs(candidates.codes, candidates.masks, rows, probe)
+
+    # Equal logarithms leave the sign open, so it must be known, and the same, at every sample.
+    table = joined([known, candidates.take(rows)])
+    positive, negative = table.masks[:, POSITIVE], table.masks[:, NEGATIVE]
+    unsigned = table.masks[:, DEFINED] & ~(positive | negative)
+    needs = np.hstack([positive, negative, unsigned])
+    offers = np.hstack([positive, negative, np.zeros_like(unsigned)])
+    rows = rows[new_rows(table, "log", needs, offers)]
+
+    functions = candidates.take(rows)
+    table = joined([known, functions])
+    viable = viable_samples(table, up_to_factor)
+    is_model = np.zeros(len(rows), np.bool_)
+    is_model[new_rows(table, identifying_field(up_to_factor), viable, viable)] = True
+    return Selection(rows, functions, is_model)
+
+
+def _uncovered(keys: IntArray, needs: Masks, offers: Masks, old: int) -> IntArray:
+    """Return the rows after the first `old`, counted from there, that no row of their key covers.
+
+    The widest go first, so that a narrower spelling never stays beside a wider one of its size.
+    """
+    widths = np.bitwise_count(needs[old:]).sum(axis=1, dtype=np.int32)
+    order = np.argsort(-widths, kind="stable")[: np.count_nonzero(widths)]
+    kept = np.zeros(len(keys), np.bool_)
+    _keep_uncovered(
+        keys,
+        np.ascontiguousarray(needs),
+        np.ascontiguousarray(offers),
+        np.concatenate([np.arange(old), old + order]),
+        np.full(1 << len(keys).bit_length(), -1, np.int64),
+        np.empty(len(keys), np.int64),
+        kept,
+    )
+    return np.flatnonzero(kept[old:])
+
+
+@inline_kernel
+def _covers(offered: Masks, needed: Masks) -> bool:
+    missing = np.uint64(0)
+    for word in range(len(needed)):
+        missing |= needed[word] & ~offered[word]
+    return bool(missing == 0)
+
+
+@kernel
+def _keep_uncovered(
+    keys: IntArray,
+    needs: Masks,
+    offers: Masks,
+    order: IntArray,
+    buckets: IntArray,
+    chain: IntArray,
+    kept: BoolArray,
+) -> None:
+    """Keep each row that no row kept before it covers. They are chained in a hash table."""
+    for row in order:
+        bucket = keys[row] & (len(buckets) - 1)
+        other = buckets[bucket]
+        while other >= 0 and not (keys[other] == keys[row] and _covers(offers[other], needs[row])):
+            other = chain[other]
+        if other < 0:
+            kept[row] = True
+            chain[row] = buckets[bucket]
+            buckets[bucket] = row
