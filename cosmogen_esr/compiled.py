@@ -64,5 +64,9 @@ def inline_kernel(function: Function) -> Function:
 
 
 def template_kernel(function: Function) -> Function:
-    """Paste a function into its callers, so that it can take kernels as arguments and be cached."""
+    """Paste a function into its callers, and never compile it alone.
+
+    It can then take kernels as arguments and still be cached. It also saves compile time in a thin
+    wrapper of a large kernel, since Numba optimises a callee again at every level of callers.
+    """
     return _compile(function, _nrt=False, fastmath=False, inline="always")

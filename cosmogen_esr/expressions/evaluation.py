@@ -4,18 +4,18 @@
 parameter. `evaluate` runs the others.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cosmogen_esr.arrays import FloatArray, IntArray
-from cosmogen_esr.compiled import inline_kernel, inner_kernel, kernel
-from cosmogen_esr.expressions import jets, residues
+from cosmogen_esr.compiled import inline_kernel, inner_kernel, kernel, template_kernel
+from cosmogen_esr.expressions import residues
 from cosmogen_esr.expressions.exact import Residues, residue_of
 from cosmogen_esr.expressions.jets import Jet
 from cosmogen_esr.expressions.operators import (
+    ANY_SCALE,
     ARITY,
     DIVIDES,
     EXP,
@@ -26,11 +26,25 @@ from cosmogen_esr.expressions.operators import (
     MUST_BE_POSITIVE,
     OPERAND_ZERO,
     POW,
+    SCALE,
+    SHARED_SCALE,
     VARIABLE,
     ZERO_TOO,
 )
 from cosmogen_esr.expressions.postfix import Codes, node_count, operands_of
-from cosmogen_esr.expressions.registers import JET, Register, read, write
+from cosmogen_esr.expressions.registers import (
+    BLOCK_NODES,
+    Block,
+    Register,
+    common_sign,
+    convert,
+    lanes_in_block,
+    new_registers,
+    nodes_in_block,
+    normalise,
+    spread,
+    write,
+)
 from cosmogen_esr.expressions.rules import apply_on_grid, zero_of_base
 
 DEFINED = 0
@@ -49,9 +63,10 @@ _STEP = np.dtype(
         ("code", np.int64),
         ("left", np.int64),  # The operands' steps: one and the same for a unary operator.
         ("right", np.int64),
-        ("nodes", np.int64),  # 1 if the variable does not appear.
         ("at_zero", np.int64),  # The status if the result has a zero.
         ("has_parameter", np.bool_),
+        ("varies", np.bool_),  # Without the variable, a step is computed at one node only,
+        ("is_spread", np.bool_),  # and copied to the others if they are needed.
         ("must_be_positive", np.bool_),
         ("is_checked", np.bool_),
     ],
@@ -90,7 +105,7 @@ def new_workspace(grid: FloatArray, width: int) -> Workspace:
         first=first,
         second=second,
         log_scale=log_scale,
-        registers=np.zeros((capacity, len(grid)), JET),
+        registers=new_registers(capacity + 2, len(grid)),  # The last two are spare.
         steps=np.zeros(capacity, _STEP),
         step_of_node=np.zeros(width, np.int64),
         exact_stack=np.zeros(width, residues.RESIDUE),
@@ -106,7 +121,8 @@ def load(code_row: Codes, constants: FloatArray, workspace: Workspace) -> None:
     count = _translate(code_row, constants, workspace)
     _plan_checks(workspace.steps, workspace.registers, count)
     workspace.loaded[0].steps = count
-    workspace.loaded[0].status = _run(workspace.steps[:count], workspace.registers, np.False_)
+    steps, nodes = workspace.steps[:count], len(workspace.grid)
+    workspace.loaded[0].status = _run(steps, workspace.registers, nodes, np.False_)
 
 
 @kernel
@@ -121,19 +137,30 @@ def evaluate(parameters: FloatArray, order: int | np.int64, workspace: Workspace
             number = steps[index].code - FIRST_PARAMETER
             if number >= len(parameters):
                 raise ValueError("the formula has more parameters than were given")
-            write(workspace.registers[index, 0], jets.constant(parameters[number]))
-    status = max(status, _run(steps, workspace.registers, np.True_))
+            _write_number(workspace.registers[index], parameters[number])
+    nodes = len(workspace.grid)
+    status = max(status, _run(steps, workspace.registers, nodes, np.True_))
     if status < POLE:
-        result = workspace.registers[len(steps) - 1]
-        varies = steps[-1].nodes > 1
-        for node in range(len(workspace.grid)):
-            f = result[node if varies else 0]
-            workspace.value[node] = f.value
-            workspace.first[node] = f.first
-            workspace.log_scale[node] = f.log_scale
+        for block in range(workspace.registers.shape[1]):
+            f = workspace.registers[len(steps) - 1, block]
+            start, count = block * BLOCK_NODES, nodes_in_block(block, nodes)
+            _copy(f.value, count, workspace.value[start:])
+            _copy(f.first, count, workspace.first[start:])
+            _copy(f.log_scale, count, workspace.log_scale[start:])
             if order > 1:
-                workspace.second[node] = f.second
+                _copy(f.second, count, workspace.second[start:])
     return status
+
+
+@inline_kernel
+def _copy(source: FloatArray, count: int, target: FloatArray) -> None:
+    for node in range(count):
+        target[node] = source[node]
+
+
+@inline_kernel
+def _write_number(register: Register, number: float) -> None:
+    write(register[0], np.int64(0), Jet(number, 0.0, 0.0, 0.0, 0.0))
 
 
 @inner_kernel
@@ -170,9 +197,9 @@ def _translate(row: Codes, constants: FloatArray, workspace: Workspace) -> int:
 @inner_kernel
 def _set_number(step: Any, number: float, register: Register) -> None:
     step.code = FIRST_CONSTANT
-    step.nodes = 1
+    step.varies = False
     step.has_parameter = False
-    write(register[0], jets.constant(number))
+    _write_number(register, number)
 
 
 @inner_kernel
@@ -184,10 +211,12 @@ def _set_leaf(
         return
     step.code = code
     step.has_parameter = code != VARIABLE
-    step.nodes = len(grid) if code == VARIABLE else 1
+    step.varies = code == VARIABLE
     if code == VARIABLE:
-        for node in range(len(grid)):
-            write(register[node], Jet(grid[node], grid[node], grid[node], 0.0, 0.0))
+        for block in range(len(register)):
+            for node in range(lanes_in_block(block, len(grid))):
+                a = grid[min(block * BLOCK_NODES + node, len(grid) - 1)]
+                write(register[block], node, Jet(a, a, a, 0.0, 0.0))
 
 
 @inner_kernel
@@ -198,7 +227,7 @@ def _set_operator(
     step.code = code
     step.left = left
     step.right = right
-    step.nodes = max(steps[left].nodes, steps[right].nodes)
+    step.varies = steps[left].varies or steps[right].varies
     step.has_parameter = steps[left].has_parameter or steps[right].has_parameter
 
 
@@ -210,16 +239,18 @@ def _plan_checks(steps: NDArray[Any], registers: Register, count: int) -> None:
     """
     for index in range(count):
         steps[index].at_zero = DEFINED
-        steps[index].must_be_positive = False
+        steps[index].must_be_positive = steps[index].is_spread = False
+    steps[count - 1].is_spread = not steps[count - 1].varies
     steps[count - 1].at_zero = CROSSES_ZERO
     for index in range(count - 1, -1, -1):
         step = steps[index]
         handed_down = False
         for side in range(ARITY[step.code]):
             operand = steps[step.right if side else step.left]
+            operand.is_spread = step.varies and not operand.varies
             zero = OPERAND_ZERO[step.code, side]
             if step.code == POW and side == 0:
-                zero = zero_of_base(registers[step.right, 0].value)
+                zero = zero_of_base(registers[step.right, 0].value[0])
             if zero == ZERO_TOO:
                 operand.at_zero = step.at_zero
                 handed_down = True
@@ -232,39 +263,41 @@ def _plan_checks(steps: NDArray[Any], registers: Register, count: int) -> None:
 
 
 @inner_kernel
-def _run(steps: NDArray[Any], registers: Register, with_parameters: np.bool_) -> int:
+def _run(
+    steps: NDArray[Any], registers: Register, grid_nodes: int, with_parameters: np.bool_
+) -> int:
     """Run either the steps that hold a parameter or those that hold none."""
     status = DEFINED
     for index in range(len(steps)):
         step = steps[index]
         if step.has_parameter != with_parameters:
             continue
-        result = registers[index][: step.nodes]
-        if ARITY[step.code] > 0:
-            left = registers[step.left][: steps[step.left].nodes]
-            right = registers[step.right][: steps[step.right].nodes]
-            apply_on_grid(step.code, left, right, result)
+        nodes = grid_nodes if step.varies else 1
+        for block in range((nodes - 1) // BLOCK_NODES + 1):
+            result = registers[index, block]
+            result.nodes = lanes_in_block(block, nodes) if step.varies else 1
+            if ARITY[step.code] > 0:
+                x, y = registers[step.left, block], registers[step.right, block]
+                _apply(step.code, x, y, result, registers[-2, 0], registers[-1, 0])
+            normalise(result)
         if step.is_checked:
-            sign = _common_sign(result)
+            sign = common_sign(registers[index], nodes)
             if sign < 0 and step.must_be_positive:
                 return NOT_REAL
             if sign == 0:
                 status = max(status, step.at_zero)
                 if status >= POLE:
                     break
+        if step.is_spread:
+            spread(registers[index], grid_nodes)
     return status
 
 
-@inline_kernel
-def _common_sign(register: Register) -> int:
-    """Return the sign that all known nodes share, or 0; and make the unknown ones NaN."""
-    positive = negative = zero = False
-    for node in range(len(register)):
-        x = read(register[node])
-        if jets.is_lost(x):
-            write(register[node], Jet(math.nan, math.nan, math.nan, 0.0, 0.0))
-        else:
-            positive |= x.value > x.error
-            negative |= x.value < -x.error
-            zero |= abs(x.value) <= x.error
-    return 0 if zero else int(positive) - int(negative)
+@template_kernel
+def _apply(code: int, x: Block, y: Block, result: Block, spare_x: Block, spare_y: Block) -> None:
+    if (x.is_scaled or y.is_scaled) and SCALE[code] != ANY_SCALE:
+        spare_x.nodes = spare_y.nodes = result.nodes
+        convert(x, y, SCALE[code] == SHARED_SCALE, spare_x)
+        convert(y, x, SCALE[code] == SHARED_SCALE, spare_y)
+        x, y = spare_x, spare_y
+    apply_on_grid(code, x, y, result)

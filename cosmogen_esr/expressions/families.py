@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cosmogen_esr.arrays import IntArray
-from cosmogen_esr.compiled import inline_kernel, inner_kernel, kernel
+from cosmogen_esr.compiled import inline_kernel, inner_kernel, kernel, template_kernel
 from cosmogen_esr.expressions import residues
 from cosmogen_esr.expressions.candidates import Functions
 from cosmogen_esr.expressions.evaluation import FIRST_ORDER, POLE, evaluate, load
@@ -102,10 +102,11 @@ def _link(
             while place < len(family) and search.sorted_fingerprints[place] == key:
                 target = search.sorted_ids[place]
                 one, other = _root(family, source), _root(family, target)
-                joins_new = one != other and max(one, other) >= search.first_new
-                if joins_new and _is_real_somewhere(row, models.viable[target], probe):
-                    family[max(one, other)] = min(one, other)
                 place += 1
+                if one == other or max(one, other) < search.first_new:
+                    continue
+                if _is_real_somewhere(row, models.viable[target], probe):
+                    family[max(one, other)] = min(one, other)
 
 
 @inner_kernel
@@ -144,7 +145,7 @@ def _root(family: IntArray, model: int) -> int:
     return model
 
 
-@inner_kernel
+@template_kernel
 def _is_real_somewhere(row: Codes, samples: Masks, probe: Probe) -> bool:
     """Fingerprints take log(x) for log|x|, so a link also needs a sample where both are real."""
     load(row, probe.no_constants, probe.ends)

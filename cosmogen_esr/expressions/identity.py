@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosmogen_esr.arrays import BoolArray, FloatArray
-from cosmogen_esr.compiled import inner_kernel, kernel
+from cosmogen_esr.compiled import inner_kernel, kernel, template_kernel
 from cosmogen_esr.expressions.evaluation import (
     CROSSES_ZERO,
     DEFINED,
@@ -89,7 +89,7 @@ def _compare(
     return tally
 
 
-@inner_kernel
+@template_kernel
 def _trace(
     parameters: FloatArray, up_to_factor: bool, workspace: Workspace, curve: FloatArray
 ) -> bool:
@@ -102,7 +102,8 @@ def _trace(
         if up_to_factor:
             curve[node] = workspace.first[node] / value
         else:
-            curve[node] = value * np.exp(workspace.log_scale[node])
+            # A value that cancels to nothing is unknown as a factor, but as a term it is 0.
+            curve[node] = 0.0 if np.isnan(value) else value * np.exp(workspace.log_scale[node])
     return True
 
 

@@ -1,20 +1,23 @@
-"""Floating-point arithmetic on a value with two derivatives, a wide exponent and an error bound."""
+"""Floating-point arithmetic on a value with two derivatives, a wide exponent and an error bound.
+
+The rules have no calls and only simple choices, so that a loop over a grid is vectorised.
+"""
 
 import math
 from typing import NamedTuple
 
 from cosmogen_esr.compiled import inline_kernel, inner_kernel
+from cosmogen_esr.expressions import elementary
 
-ROUNDING = 2.0**-53
+ROUNDING = 2.0**-52
 # Values stay within these, so that no single operation can overflow.
 _LARGEST = 1e100
 _SMALLEST = 1 / _LARGEST
 _LOG_LARGEST = math.log(_LARGEST)
 # A value must be this many times its error to count as known.
 _KNOWN = 1e4
-# A small value whose slope or curvature is this many times its error is near a true zero.
+# A value that is not known is a true zero if its slope or curvature is this many times its error.
 _STEEP = 1e8
-_CURVED = 1e12
 
 
 class Jet(NamedTuple):
@@ -31,84 +34,75 @@ class Jet(NamedTuple):
 @inline_kernel
 def is_lost(x: Jet) -> bool:
     """Whether cancellation has left too few digits to use the value as a factor."""
-    if abs(x.value) >= _KNOWN * x.error:
-        return False
-    return abs(x.first) < _STEEP * x.error and abs(x.second) < _CURVED * x.error
+    return abs(x.value) < _KNOWN * x.error
+
+
+@inline_kernel
+def is_steep(x: Jet) -> bool:
+    """Whether a lost value is small because the function has a zero here."""
+    return (abs(x.first) > _STEEP * x.error) | (abs(x.second) > _STEEP * x.error)
 
 
 @inline_kernel
 def _sum(p: float, q: float) -> float:
     """Add two terms of a derivative, giving exactly 0 if only rounding noise is left."""
     total = p + q
-    return 0.0 if abs(total) < 8 * ROUNDING * abs(p) else total
+    return 0.0 if abs(total) < 4 * ROUNDING * abs(p) else total
 
 
 @inline_kernel
 def _times(x: float, root: float) -> float:
     """Return x·root², in which zero wins over infinity."""
-    return 0.0 if x == 0 or root == 0 else x * root * root
+    return 0.0 if (x == 0) | (root == 0) else x * root * root
 
 
-@inner_kernel
-def _in_scale(x: Jet, log_scale: float) -> Jet:
+@inline_kernel
+def in_scale(x: Jet, log_scale: float) -> Jet:
     """Return the same function in units of exp(`log_scale`)."""
-    if x.log_scale == log_scale:
-        return x
-    exponent = 0.5 * (x.log_scale - log_scale)
-    root = 0.0 if exponent < -700 else math.exp(exponent)
-    value = _times(x.value, root)
-    error = _times(x.error, root) + ROUNDING * abs(_times(value, math.sqrt(abs(exponent))))
-    return Jet(value, _times(x.first, root), _times(x.second, root), error, log_scale)
+    is_same = x.log_scale == log_scale
+    exponent = 0.0 if is_same else 0.5 * (x.log_scale - log_scale)
+    root = 0.0 if exponent < -elementary.EXP_LIMIT else elementary.exp(exponent)
+    # A scale is itself rounded, which matters only now that it meets another.
+    blur = 0.0 if is_same else 4 * ROUNDING * min(abs(x.log_scale), _LARGEST)
+    error = _times(x.error + blur * abs(x.value), root)
+    return Jet(
+        _times(x.value, root), _times(x.first, root), _times(x.second, root), error, log_scale
+    )
+
+
+@inline_kernel
+def shared_scale(x: Jet, y: Jet) -> float:
+    """Return the scale of the larger of two terms. An exact zero has no size to offer."""
+    x_is_zero = (x.value == 0) & (x.error == 0)
+    y_is_zero = (y.value == 0) & (y.error == 0)
+    takes_y = y.log_scale > x.log_scale if x_is_zero == y_is_zero else x_is_zero
+    return y.log_scale if takes_y else x.log_scale
+
+
+@inline_kernel
+def is_normal(value: float, log_scale: float) -> bool:
+    """Whether the next operation cannot overflow, and the scale is used only if it is needed."""
+    size = abs(value)
+    out_of_range = (size > _LARGEST) | ((size < _SMALLEST) & (size > 0))
+    return (not out_of_range) & ((log_scale == 0) | (abs(log_scale) > _LOG_LARGEST))
 
 
 @inner_kernel
-def _rescaled(x: Jet) -> Jet:
+def normalised(x: Jet) -> Jet:
     """Move the size of the value into the scale, or back if it fits."""
     if math.isnan(x.log_scale) or math.isnan(x.value):
         return Jet(math.nan, math.nan, math.nan, 0.0, 0.0)
     size = abs(x.value)
-    if size == 0:
-        return x if abs(x.log_scale) > _LOG_LARGEST else _in_scale(x, 0.0)
     log_size = x.log_scale + math.log(size)
-    if abs(log_size) < _LOG_LARGEST:
-        return _in_scale(x, 0.0)
-    if _SMALLEST <= size <= _LARGEST:
-        return x
+    if size == 0 or abs(log_size) <= _LOG_LARGEST:
+        return in_scale(x, 0.0)
     error = x.error / size if size < math.inf else 0.0
     return Jet(math.copysign(1.0, x.value), x.first / size, x.second / size, error, log_size)
 
 
 @inline_kernel
-def normalised(x: Jet) -> Jet:
-    """Return the same function with a value that the next operation cannot overflow."""
-    in_range = _SMALLEST <= abs(x.value) <= _LARGEST
-    if in_range and (x.log_scale == 0 or abs(x.log_scale) > _LOG_LARGEST):
-        return x
-    return _rescaled(x)
-
-
-@inline_kernel
-def constant(value: float) -> Jet:
-    """Return an exact number."""
-    return normalised(Jet(value, 0.0, 0.0, 0.0, 0.0))
-
-
-@inner_kernel
-def _aligned(x: Jet, y: Jet) -> tuple[Jet, Jet]:
-    """Put two terms in the scale of the larger. An exact zero has no size to offer."""
-    if x.value == 0 and x.error == 0:
-        log_scale = y.log_scale
-    elif y.value == 0 and y.error == 0:
-        log_scale = x.log_scale
-    else:
-        log_scale = max(x.log_scale, y.log_scale)
-    return _in_scale(x, log_scale), _in_scale(y, log_scale)
-
-
-@inline_kernel
 def add(x: Jet, y: Jet) -> Jet:
-    if x.log_scale != y.log_scale:
-        x, y = _aligned(x, y)
+    """Add two jets that share a scale."""
     value = x.value + y.value
     error = x.error + y.error + ROUNDING * abs(value)
     return Jet(value, _sum(x.first, y.first), _sum(x.second, y.second), error, x.log_scale)
@@ -150,20 +144,20 @@ def invert(x: Jet) -> Jet:
 
 @inline_kernel
 def exp(x: Jet) -> Jet:
-    if x.log_scale != 0:
-        x = _in_scale(x, 0.0)
+    """Exponentiate a jet that has no scale."""
+    size = abs(x.value)
+    log_scale = x.value if size > _LOG_LARGEST else 0.0
+    value = elementary.exp(0.0 if size > _LOG_LARGEST else x.value)
+    # What is asked of a number that is far from 1 is that its logarithm be known.
+    error = x.error / size if size > _LOG_LARGEST else x.error
+    error = ROUNDING + (0.0 if size == math.inf else error)
     curvature = _sum(x.second, x.first * x.first)
-    if abs(x.value) > _LOG_LARGEST:
-        # What is asked of a number this far from 1 is that its logarithm be known.
-        error = x.error / abs(x.value) if abs(x.value) < math.inf else 0.0
-        return Jet(1.0, x.first, curvature, error + ROUNDING, x.value)
-    value = math.exp(x.value)
-    return Jet(value, value * x.first, value * curvature, value * (x.error + ROUNDING), 0.0)
+    return Jet(value, value * x.first, value * curvature, value * error, log_scale)
 
 
 @inline_kernel
 def log(x: Jet) -> Jet:
-    value = math.log(x.value) + x.log_scale
+    value = elementary.log(x.value) + x.log_scale
     inverse = 1 / x.value
     first = x.first * inverse
     second = _sum(x.second * inverse, -first * first)
@@ -172,12 +166,18 @@ def log(x: Jet) -> Jet:
 
 @inner_kernel
 def whole_power(x: Jet, exponent: Jet) -> Jet:
-    """Raise to an integer by squaring, which also holds at a base that is negative or zero."""
-    result = Jet(1.0, 0.0, 0.0, 0.0, 0.0)
-    remaining = int(abs(exponent.value))
-    while remaining > 0:
-        if remaining & 1:
-            result = normalised(multiply(result, x))
-        x = normalised(multiply(x, x))
-        remaining >>= 1
-    return invert(result) if exponent.value < 0 else result
+    """Raise to an integer, which also holds at a base that is negative or zero."""
+    n, size = exponent.value, abs(x.value)
+    if n == 1:
+        return x
+    if size == 0:
+        second = 2 * x.first * x.first if n == 2 else 0.0
+        return Jet(0.0, 0.0, second, x.error**n, n * x.log_scale)
+    value = -1.0 if x.value < 0 and n % 2 else 1.0
+    log_scale = n * (x.log_scale + math.log(size))
+    if abs(n * math.log(size)) < _LOG_LARGEST:
+        value, log_scale = value * size**n, n * x.log_scale
+    growth = x.first / x.value
+    second = n * _sum(x.second / x.value, (n - 1) * growth * growth)
+    error = abs(value) * (abs(n) * x.error / size + ROUNDING)
+    return Jet(value, value * n * growth, value * second, error, log_scale)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosmogen_esr.arrays import FloatArray, IntArray
-from cosmogen_esr.compiled import inline_kernel, inner_kernel, kernel
+from cosmogen_esr.compiled import inline_kernel, inner_kernel, kernel, template_kernel
 from cosmogen_esr.expressions import evaluation
 from cosmogen_esr.expressions.evaluation import Workspace, evaluate, load, new_workspace
 from cosmogen_esr.expressions.intervals import Interval
@@ -106,7 +106,7 @@ def _bounds(row: Codes, ends: FloatArray, parameters: FloatArray, stack: NDArray
     return result
 
 
-@inner_kernel
+@template_kernel
 def _sign(parameters: FloatArray, workspace: Workspace) -> int:
     """Return the loaded formula's sign on a grid, or 0 if it has none."""
     if evaluate(parameters, evaluation.FIRST_ORDER, workspace) == evaluation.DEFINED:

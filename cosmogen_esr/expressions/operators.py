@@ -25,6 +25,9 @@ SUM, PRODUCT, SIGN, POWER, ATOM = range(1, 6)
 # What a zero of an operand means for the result.
 HARMLESS, ZERO_TOO, DIVIDES, MUST_BE_POSITIVE = range(4)
 
+# The scales that a numeric rule can take its operands in: none, one for both, or each its own.
+NO_SCALE, SHARED_SCALE, ANY_SCALE = range(3)
+
 
 class Operand(NamedTuple):
     """What an operator asks of one operand."""
@@ -42,6 +45,7 @@ class Operator(NamedTuple):
     spelling: str
     binding: int
     operands: tuple[Operand, ...]
+    scale: int = NO_SCALE
     commutes: bool = False
     aliases: tuple[str, ...] = ()
 
@@ -51,34 +55,38 @@ class Operator(NamedTuple):
         return self.spelling == self.name + "({})"
 
 
+_ANY = Operand(SUM)
+_POSITIVE = Operand(SUM, MUST_BE_POSITIVE)
+_TERM = Operand(PRODUCT)
+_FIRST_FACTOR = Operand(PRODUCT, ZERO_TOO)
+_FACTOR = Operand(POWER, ZERO_TOO)
+_DIVISOR = Operand(POWER, DIVIDES)
+_BASE = Operand(ATOM, MUST_BE_POSITIVE)
+_EXPONENT = Operand(POWER)
+
 # Among equal formulas of one size, the enumerator keeps the one whose last operator is first here.
 OPERATORS = (
-    Operator(ADD, "add", "{} + {}", SUM, (Operand(SUM), Operand(PRODUCT)), commutes=True),
-    Operator(SUB, "sub", "{} - {}", SUM, (Operand(SUM), Operand(PRODUCT))),
-    Operator(
-        MUL,
-        "mul",
-        "{}*{}",
-        PRODUCT,
-        (Operand(PRODUCT, ZERO_TOO), Operand(POWER, ZERO_TOO)),
-        commutes=True,
-    ),
-    Operator(DIV, "div", "{}/{}", PRODUCT, (Operand(PRODUCT, ZERO_TOO), Operand(POWER, DIVIDES))),
-    Operator(EXP, "exp", "exp({})", ATOM, (Operand(SUM),)),
-    Operator(POW, "pow", "{}**{}", POWER, (Operand(ATOM, MUST_BE_POSITIVE), Operand(POWER))),
-    Operator(LOG, "log", "log({})", ATOM, (Operand(SUM, MUST_BE_POSITIVE),), aliases=("ln",)),
-    Operator(NEG, "neg", "-{}", SIGN, (Operand(POWER, ZERO_TOO),)),
-    Operator(INV, "inv", "1/{}", PRODUCT, (Operand(POWER, DIVIDES),)),
+    Operator(ADD, "add", "{} + {}", SUM, (_ANY, _TERM), SHARED_SCALE, commutes=True),
+    Operator(SUB, "sub", "{} - {}", SUM, (_ANY, _TERM), SHARED_SCALE),
+    Operator(MUL, "mul", "{}*{}", PRODUCT, (_FIRST_FACTOR, _FACTOR), ANY_SCALE, commutes=True),
+    Operator(DIV, "div", "{}/{}", PRODUCT, (_FIRST_FACTOR, _DIVISOR), ANY_SCALE),
+    Operator(EXP, "exp", "exp({})", ATOM, (_ANY,)),
+    Operator(POW, "pow", "{}**{}", POWER, (_BASE, _EXPONENT), ANY_SCALE),
+    Operator(LOG, "log", "log({})", ATOM, (_POSITIVE,), ANY_SCALE, aliases=("ln",)),
+    Operator(NEG, "neg", "-{}", SIGN, (_FACTOR,), ANY_SCALE),
+    Operator(INV, "inv", "1/{}", PRODUCT, (_DIVISOR,), ANY_SCALE),
 )
 
 # The same facts by code, as kernels read them. A lone operand fills both columns.
 ARITY = np.zeros(CODE_COUNT, np.int64)
+SCALE = np.zeros(CODE_COUNT, np.int64)
 COMMUTES = np.zeros(CODE_COUNT, np.bool_)
 BINDING = np.full(CODE_COUNT, ATOM, np.int64)
 OPERAND_BINDING = np.zeros((CODE_COUNT, 2), np.int64)
 OPERAND_ZERO = np.zeros((CODE_COUNT, 2), np.int64)
 for _operator in OPERATORS:
     ARITY[_operator.code] = len(_operator.operands)
+    SCALE[_operator.code] = _operator.scale
     COMMUTES[_operator.code] = _operator.commutes
     BINDING[_operator.code] = _operator.binding
     OPERAND_BINDING[_operator.code] = [operand.binding for operand in _operator.operands]

@@ -24,7 +24,7 @@ from cosmogen_esr.expressions.operators import (
     SUB,
     ZERO_TOO,
 )
-from cosmogen_esr.expressions.registers import Register, map_binary, map_unary
+from cosmogen_esr.expressions.registers import Block, map_binary, map_unary
 from cosmogen_esr.expressions.residues import Residue
 
 NO_SAMPLES = np.uint64(0)
@@ -39,7 +39,7 @@ class Signs(NamedTuple):
 
 
 @inline_kernel
-def apply_on_grid(code: int, x: Register, y: Register, result: Register) -> None:
+def apply_on_grid(code: int, x: Block, y: Block, result: Block) -> None:
     if code == ADD:
         map_binary(jets.add, x, y, result)
     elif code == SUB:

@@ -7,7 +7,7 @@ import numpy as np
 
 from cosmogen_esr.arrays import FloatArray
 
-SAMPLE_COUNT = 64
+SAMPLE_COUNT = 128
 # An irrational place in each cell keeps samples off coincidences such as D = 1 or D = a_min.
 _PLACE_IN_CELL = math.sqrt(2) - 1
 
@@ -52,11 +52,11 @@ def sample_values(
     if low == high:
         return np.array([low], np.float64)
     fine = (np.geomspace if logarithmic else np.linspace)(low, high, 2**16)
-    # The integral of a density that peaks at |D| = 1, and falls as a power of |ln|D||.
-    distance = np.log(np.maximum(np.abs(fine), 1e-300))
-    crowded = np.sign(fine) * (np.arctan(np.arcsinh(distance / 0.2) / 2) + np.pi / 2)
+    # The integral of a density that peaks at |D| = 1, and ends a factor of 20 to either side.
+    crowded = np.arcsinh(np.log(np.clip(np.abs(fine), 1 / 20, 20)) / 0.3)
+    crowded = np.sign(fine) * (crowded + np.arcsinh(np.log(20) / 0.3))
     share = np.linspace(0, 1, len(fine))
-    if crowded[-1] > crowded[0]:
+    if crowded[-1] - crowded[0] > 1e-6:
         share = (share + (crowded - crowded[0]) / (crowded[-1] - crowded[0])) / 2
     cells = np.arange(count) + _PLACE_IN_CELL
     cells[[0, -1]] = 0.01 * _PLACE_IN_CELL, count - 0.01 * _PLACE_IN_CELL

@@ -1,0 +1,34 @@
+"""The enumerations that several test files share."""
+
+from functools import cache
+
+import numpy as np
+
+from cosmogen_esr.cache import find_toml
+from cosmogen_esr.expressions.enumeration import enumerate_models
+from cosmogen_esr.expressions.grammar import load_grammar
+from cosmogen_esr.expressions.identity import Space, best_match, fingerprints, sample_values
+from cosmogen_esr.expressions.parsing import parse
+
+GRAMMAR = load_grammar(find_toml("grammar", "cosmogen", "grammar"))
+DOMAIN = (1e-5, 1.0)
+FLUID = Space(DOMAIN, sample_values(1e-5, 1e3, logarithmic=True)[:, None], up_to_factor=True)
+SIGNED = Space(DOMAIN, sample_values(-3, 3, logarithmic=False)[:, None], up_to_factor=True)
+PLAIN = Space(DOMAIN, SIGNED.samples, up_to_factor=False)
+
+
+@cache
+def catalogue(max_complexity, space):
+    return enumerate_models(GRAMMAR, max_complexity, space)
+
+
+def texts(formulas):
+    return formulas.text().astype(str).tolist()
+
+
+def find(text, models, space=FLUID):
+    """Return a formula's id: by fingerprint, or else by comparing it with every model."""
+    formula = parse(text)
+    rows = np.flatnonzero(models.fingerprint == fingerprints(formula, space)[0])
+    match = best_match(formula, models.formulas[rows], space)
+    return best_match(formula, models.formulas, space) if match is None else int(rows[match])
