@@ -63,34 +63,42 @@ def enumerate_models(
         raise ValueError("the space needs a column of samples for each parameter of the grammar")
     width = max_complexity - ANSATZ_NODES
     trees = list(islice(tree_counts(grammar), width))
-    probe = new_probe(space, width)
-
-    first = leaves(grammar.leaf_codes, width, samples)
-    known = first.take(np.arange(0))
-    by_size: list[range] = []
+    levels = _levels(grammar, leaves(grammar.leaf_codes, width, samples), space, partition_size)
+    models: Models | None = None
     substitutes: list[Codes] = []
-    models = _models(known, space)
     family = np.empty(0, np.int64)
     function_count = 0
-    for size in range(1, width + 1):
-        if size == 1:
-            selections = iter([select(known, first, probe, space.up_to_factor)])
-        else:
-            candidates = Candidates(grammar.chosen_operators, known, by_size)
-            selections = _select_by_partition(candidates, known, space, partition_size)
-        level = _gather(selections, space, is_last=size == width)
+    for size, level in enumerate(levels, 1):
         function_count += level.function_count
-        by_size.append(range(len(known.codes), function_count))
-        # Nothing is built on the last size, so its families get the room of all smaller functions.
-        known = joined([known, level.building_blocks]) if size < width else level.building_blocks
-        models = joined([models, level.models])
+        models = level.models if models is None else joined([models, level.models])
         substitutes.append(level.substitutes)
-        del level
         family = extend_families(family, models, substitutes, space)
         if progress is not None:
             progress(sum(trees[:size]), sum(trees))
+    assert models is not None
     fingerprint = models.fingerprint.view(np.uint64)
     return Enumeration(Formulas(models.codes), fingerprint, family, sum(trees), function_count)
+
+
+def _levels(
+    grammar: Grammar, first: Functions, space: Space, partition_size: int
+) -> Iterator[_Level]:
+    """Yield what is new at each size, from the leaves up to the width of their table."""
+    width = first.codes.shape[1]
+    known = first.take(np.arange(0))
+    by_size: list[range] = []
+    selections = iter([select(known, first, new_probe(space, width), space.up_to_factor)])
+    for _ in range(width - 1):
+        level = _gather(selections, space, is_last=False)
+        yield level
+        by_size.append(range(len(known.codes), len(known.codes) + level.function_count))
+        known = joined([known, level.building_blocks])
+        del level
+        selections = _select_by_partition(
+            Candidates(grammar.chosen_operators, known, by_size), known, space, partition_size
+        )
+    del known  # So that the last size's families have its room.
+    yield _gather(selections, space, is_last=True)
 
 
 def _select_by_partition(

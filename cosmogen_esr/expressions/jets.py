@@ -92,12 +92,13 @@ def normalised(x: Jet) -> Jet:
     """Move the size of the value into the scale, or back if it fits."""
     if math.isnan(x.log_scale) or math.isnan(x.value):
         return Jet(math.nan, math.nan, math.nan, 0.0, 0.0)
-    size = abs(x.value)
+    size = x.error if abs(x.value) < x.error < math.inf else abs(x.value)
     log_size = x.log_scale + math.log(size)
     if size == 0 or abs(log_size) <= _LOG_LARGEST:
         return in_scale(x, 0.0)
-    error = x.error / size if size < math.inf else 0.0
-    return Jet(math.copysign(1.0, x.value), x.first / size, x.second / size, error, log_size)
+    if size == math.inf:
+        return Jet(math.copysign(1.0, x.value), x.first / size, x.second / size, 0.0, size)
+    return Jet(x.value / size, x.first / size, x.second / size, x.error / size, log_size)
 
 
 @inline_kernel

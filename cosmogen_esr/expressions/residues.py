@@ -1,8 +1,8 @@
 """Exact arithmetic on functions, at one generic point modulo the prime 2⁶¹ − 1.
 
-No map of this field is an exponential, so a function carries both its value and log|f|: `exp`
-and `log` swap them, and the one that is then unknown is a hash of the other. Every identity that
-this arithmetic shows is true wherever both sides are real, but it does not show them all.
+No map of this field is an exponential, so a function carries log|f| and exp(f) beside its value:
+`exp` and `log` shift the three along, and one that is then unknown is a hash of the value. Every
+identity that this arithmetic shows is true wherever both sides are real, but it misses some.
 """
 
 import math
@@ -19,6 +19,7 @@ PRIME = 2**61 - 1
 LARGEST_WHOLE = 2**20
 """The largest exponent that is recognised as an integer."""
 
+_UNKNOWN = np.int64(0)
 _LEAF_SALT, _EXP_SALT, _LOG_SALT = (
     np.uint64(salt) for salt in (0x9E3779B97F4A7C15, 0xD1B54A32D192ED03, 0x8CB92BA72F3D8DD7)
 )
@@ -34,6 +35,9 @@ class Residue(NamedTuple):
     """df/d ln a."""
     inverse: int
     """1/f, or 0 until it is needed, since it costs as much as 70 products."""
+    exp_top: int
+    """exp(f) is a fraction, so that exp(-f) needs no division."""
+    exp_bottom: int
 
 
 RESIDUE = np.dtype([(name, np.int64) for name in (*Residue._fields, "growth")], align=True)
@@ -93,24 +97,28 @@ def _hashed(x: int, salt: np.uint64) -> int:
     return int(np.int64((bits ^ (bits >> np.uint64(31))) % np.uint64(PRIME - 1)) + 1)
 
 
+@inline_kernel
+def _hashed_log(value: int) -> int:
+    size = min(value, _minus(value))
+    return 0 if size == 1 else _hashed(size, _LOG_SALT)
+
+
+@inner_kernel
+def _with_hashed_exp(value: int, log: int, slope: int, inverse: int | np.int64) -> Residue:
+    size = min(value, _minus(value))
+    power = 1 if size == 0 else _hashed(size, _EXP_SALT)
+    top, bottom = (power, 1) if size == value else (1, power)
+    return Residue(value, log, slope, int(inverse), top, bottom)
+
+
 @inner_kernel
 def _from_value(value: int, slope: int) -> Residue:
-    size = min(value, _minus(value))
-    return Residue(value, 0 if size == 1 else _hashed(size, _LOG_SALT), slope, 0)
-
-
-@inner_kernel
-def _from_log(log: int, growth: int) -> Residue:
-    size = min(log, _minus(log))
-    value, inverse = 1 if size == 0 else _hashed(size, _EXP_SALT), 0
-    if size != log:  # So that exp(-x) is 1/exp(x).
-        value, inverse = _inverted(value), value
-    return Residue(value, log, _times(value, growth), inverse)
+    return _with_hashed_exp(value, _hashed_log(value), slope, _UNKNOWN)
 
 
 @inline_kernel
 def _inverse(x: Residue) -> int:
-    return x.inverse if x.inverse != 0 else _inverted(x.value)
+    return x.inverse if x.inverse != _UNKNOWN else _inverted(x.value)
 
 
 @inline_kernel
@@ -121,7 +129,7 @@ def growth(x: Residue) -> int:
 
 @inline_kernel
 def read(cell: Any) -> Residue:
-    return Residue(cell.value, cell.log, cell.slope, cell.inverse)
+    return Residue(cell.value, cell.log, cell.slope, cell.inverse, cell.exp_top, cell.exp_bottom)
 
 
 @inline_kernel
@@ -130,6 +138,8 @@ def write(cell: Any, x: Residue) -> None:
     cell.log = x.log
     cell.slope = x.slope
     cell.inverse = x.inverse
+    cell.exp_top = x.exp_top
+    cell.exp_bottom = x.exp_bottom
 
 
 @inner_kernel
@@ -171,44 +181,58 @@ def as_whole(x: Residue) -> int:
     return x.value if x.value <= LARGEST_WHOLE else x.value - PRIME
 
 
-@inline_kernel
+@inner_kernel
 def add(x: Residue, y: Residue) -> Residue:
-    return _from_value(_reduced(x.value + y.value), _reduced(x.slope + y.slope))
+    value, slope = _reduced(x.value + y.value), _reduced(x.slope + y.slope)
+    top, bottom = _times(x.exp_top, y.exp_top), _times(x.exp_bottom, y.exp_bottom)
+    return Residue(value, _hashed_log(value), slope, 0, top, bottom)
 
 
 @inline_kernel
 def negate(x: Residue) -> Residue:
-    return Residue(_minus(x.value), x.log, _minus(x.slope), _minus(x.inverse))
+    value, slope, inverse = _minus(x.value), _minus(x.slope), _minus(x.inverse)
+    return Residue(value, x.log, slope, inverse, x.exp_bottom, x.exp_top)
 
 
 @inner_kernel
 def multiply(x: Residue, y: Residue) -> Residue:
+    value, log = _times(x.value, y.value), _reduced(x.log + y.log)
     slope = _reduced(_times(x.slope, y.value) + _times(x.value, y.slope))
-    log = _reduced(x.log + y.log)
-    return Residue(_times(x.value, y.value), log, slope, _times(x.inverse, y.inverse))
+    inverse = _times(x.inverse, y.inverse)
+    if is_whole(y):
+        x, y = y, x
+    if not is_whole(x):
+        return _with_hashed_exp(value, log, slope, inverse)
+    count = abs(as_whole(x))  # exp(2*y) is exp(y + y).
+    y = negate(y) if as_whole(x) < 0 else y
+    top, bottom = _raised(y.exp_top, count), _raised(y.exp_bottom, count)
+    return Residue(value, log, slope, inverse, top, bottom)
 
 
 @inner_kernel
 def invert(x: Residue) -> Residue:
     value = _inverse(x)
-    return Residue(value, _minus(x.log), _minus(_times(x.slope, _times(value, value))), x.value)
+    slope = _minus(_times(x.slope, _times(value, value)))
+    return _with_hashed_exp(value, _minus(x.log), slope, x.value)
 
 
-@inline_kernel
+@inner_kernel
 def exp(x: Residue) -> Residue:
-    return _from_log(x.value, x.slope)
+    value = x.exp_top if x.exp_bottom == 1 else _times(x.exp_top, _inverted(x.exp_bottom))
+    inverse = x.exp_bottom if x.exp_top == 1 else 0
+    return _with_hashed_exp(value, x.value, _times(value, x.slope), inverse)
 
 
 @inline_kernel
 def log(x: Residue) -> Residue:
-    return _from_value(x.log, growth(x))
+    return Residue(x.log, _hashed_log(x.log), growth(x), 0, x.value, 1)
 
 
-@inner_kernel
+@inline_kernel
 def power(x: Residue, y: Residue) -> Residue:
     if not is_whole(y):
         return exp(multiply(y, log(x)))
     base = invert(x) if as_whole(y) < 0 else x
     count = abs(as_whole(y))
     slope = _times(_times(count, _raised(base.value, count - 1)), base.slope)
-    return Residue(_raised(base.value, count), _times(count, base.log), slope, 0)
+    return _with_hashed_exp(_raised(base.value, count), _times(count, base.log), slope, _UNKNOWN)

@@ -140,6 +140,7 @@ def test_a_vanishing_tower_leaves_the_other_term():
         ("(a - D)**2", 0.3, CROSSES_ZERO),
         ("a - 1 - log(a)", 1, CROSSES_ZERO),
         ("exp(D) - exp(D**a)", 997.3, CROSSES_ZERO),
+        ("log(1/a) - exp(-D)", 730, CROSSES_ZERO),
         ("a - a**exp(exp(D))", 6, CROSSES_ZERO),
         ("1 + (a - D)*(a - D)", 0.3, DEFINED),
         ("D + (a - 1 - log(a))", 0.3, DEFINED),

@@ -22,6 +22,7 @@ def fingerprint(text, space=FLUID):
         ("a + 0.1", "10*a + 1"),
         ("a + 1e-30*D", "2*a + 2e-30*D"),
         ("(a + D)**2 + 1", "a*a + 2*a*D + D**2 + 1"),
+        ("exp(2*a + D) + a", "exp(D)*exp(a)**2 + exp(log(a))"),
         ("exp(-a) + D", "1/exp(a) + D"),
         ("D*a - log(D*a)", "log(a) + log(D) - a*D"),
     ],
