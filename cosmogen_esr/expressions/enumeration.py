@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 from cosmogen_esr.arrays import IntArray
 from cosmogen_esr.expressions.budget import check_feasible, tree_counts
 from cosmogen_esr.expressions.candidates import Candidates, Functions, joined, leaves
+from cosmogen_esr.expressions.exact import growth_with_parameter
 from cosmogen_esr.expressions.families import Models, extend_families, reparametrisations
 from cosmogen_esr.expressions.formulas import ANSATZ_NODES, Formulas
 from cosmogen_esr.expressions.grammar import Grammar
 from cosmogen_esr.expressions.identity import identifying_field
 from cosmogen_esr.expressions.masks import every_sample, new_probe
+from cosmogen_esr.expressions.operators import PADDING
 from cosmogen_esr.expressions.postfix import Codes
-from cosmogen_esr.expressions.selection import Selection, select, viable_samples
+from cosmogen_esr.expressions.selection import Selection, select, viable_samples, widest_constants
 from cosmogen_esr.expressions.space import Space
 
 PARTITION_SIZE = 2**20
@@ -116,18 +118,25 @@ def _select_by_partition(
             numbers = np.arange(start, min(start + partition_size, len(candidates)))
             partition_of[numbers] = _partitions(candidates.build(numbers), count)
     partition_of_known = _partitions(known, count)
+    in_every_partition = widest_constants(known, space.up_to_factor)
     for partition in range(count):
         numbers = np.flatnonzero(partition_of == partition)
-        rivals = known.take(np.flatnonzero(partition_of_known == partition))
+        own = np.flatnonzero(partition_of_known == partition)
+        rivals = known.take(np.union1d(own, in_every_partition))
         selection = select(rivals, candidates.build(numbers), probe, space.up_to_factor)
         yield selection._replace(rows=numbers[selection.rows])
 
 
 def _partitions(functions: Functions, count: int) -> NDArray[np.uint8]:
     """Return each function's partition. An empty row is in none."""
+    is_built = functions.codes[:, 0] != PADDING
+    key = functions.exact["growth"].copy()
+    # A tenth of all functions are constants, too many for one partition.
+    constants = np.flatnonzero((key == 0) & is_built)
+    key[constants] = growth_with_parameter(functions.codes[constants])
     # The high bits, since the low ones choose the bucket within a partition.
-    partition = (functions.exact["growth"] >> 32) % count
-    return np.where(functions.codes[:, 0], partition, _MOST_PARTITIONS).astype(np.uint8)
+    partition = (key >> 32) % count
+    return np.where(is_built, partition, _MOST_PARTITIONS).astype(np.uint8)
 
 
 def _gather(selections: Iterator[Selection], space: Space, is_last: bool) -> _Level:
@@ -140,12 +149,13 @@ def _gather(selections: Iterator[Selection], space: Space, is_last: bool) -> _Le
         blocks.append((numbers[rows], *functions.take(rows)))
         rows = np.flatnonzero(is_model)
         models.append((numbers[rows], *_models(functions.take(rows), space)))
-        substitutes.append(reparametrisations(functions))  # Constants are all in one partition.
+        rows = reparametrisations(functions)
+        substitutes.append((numbers[rows], functions.codes[rows]))
     return _Level(
         count,
         Functions(*_in_order(blocks)),
         Models(*_in_order(models)),
-        np.concatenate(substitutes),
+        _in_order(substitutes)[0],
     )
 
 

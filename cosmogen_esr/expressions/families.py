@@ -14,9 +14,9 @@ from cosmogen_esr.compiled import inline_kernel, inner_kernel, kernel, template_
 from cosmogen_esr.expressions import residues
 from cosmogen_esr.expressions.candidates import Functions
 from cosmogen_esr.expressions.evaluation import FIRST_ORDER, POLE, evaluate, load
-from cosmogen_esr.expressions.exact import Residues, residue_of, residues_of
+from cosmogen_esr.expressions.exact import Residues, growth_with_parameter, residue_of
 from cosmogen_esr.expressions.masks import Masks, Probe, has_sample, new_probe
-from cosmogen_esr.expressions.operators import ARITY, FIRST_PARAMETER, PADDING, VARIABLE
+from cosmogen_esr.expressions.operators import ARITY, FIRST_PARAMETER, PADDING
 from cosmogen_esr.expressions.postfix import Codes, node_count
 from cosmogen_esr.expressions.space import Space
 
@@ -43,15 +43,12 @@ class _Search(NamedTuple):
     stack: Residues
 
 
-def reparametrisations(functions: Functions) -> Codes:
-    """Return those functions that vary with D and hold no other leaf."""
+def reparametrisations(functions: Functions) -> IntArray:
+    """Return the rows of the functions that vary with D and hold no other leaf."""
     rows = np.flatnonzero(functions.exact["slope"] == 0)
-    codes, exact = functions.codes[rows], functions.exact[rows]
+    codes = functions.codes[rows]
     others = (ARITY[codes] == 0) & (codes != FIRST_PARAMETER) & (codes != PADDING)
-    elsewhere = residues_of(np.where(codes == FIRST_PARAMETER, VARIABLE, codes), np.empty(0))
-    varies = (elsewhere["slope"] != 0) & (exact["log"] != 0)
-    chosen: Codes = codes[varies & ~others.any(axis=1)]
-    return chosen
+    return rows[(growth_with_parameter(codes) != 0) & ~others.any(axis=1)]
 
 
 def extend_families(

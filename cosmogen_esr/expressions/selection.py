@@ -55,6 +55,13 @@ def select(known: Functions, candidates: Functions, probe: Probe, up_to_factor: 
     return Selection(rows, functions, is_model)
 
 
+def widest_constants(known: Functions, up_to_factor: bool) -> IntArray:
+    """Return the rows that stand for the constant model: up to a factor, all constants are one."""
+    rows = np.flatnonzero(known.exact["growth"] == 0)
+    viable = viable_samples(known.take(rows), up_to_factor)
+    return rows[_uncovered(np.zeros_like(rows), viable, viable, old=0)]
+
+
 def _uncovered(keys: IntArray, needs: Masks, offers: Masks, old: int) -> IntArray:
     """Return the rows after the first `old`, counted from there, that no row of their key covers.
 
