@@ -79,7 +79,8 @@ class Workspace(NamedTuple):
     """The loaded model and its results: f = value·exp(log_scale), and so for the derivatives.
 
     `log_scale` is 0 where 1e-100 < |f| < 1e100, unless a factor is outside that range. Where
-    cancellation leaves fewer than four digits, the value and derivatives are NaN.
+    cancellation leaves fewer than four digits, the value and derivatives are NaN; if it does so at
+    every node, that counts as a zero.
     """
 
     grid: FloatArray

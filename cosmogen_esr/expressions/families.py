@@ -48,7 +48,7 @@ def reparametrisations(functions: Functions) -> IntArray:
     rows = np.flatnonzero(functions.exact["slope"] == 0)
     codes = functions.codes[rows]
     others = (ARITY[codes] == 0) & (codes != FIRST_PARAMETER) & (codes != PADDING)
-    return rows[(growth_with_parameter(codes) != 0) & ~others.any(axis=1)]
+    return np.compress((growth_with_parameter(codes) != 0) & ~others.any(axis=1), rows)
 
 
 def extend_families(

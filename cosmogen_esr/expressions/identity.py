@@ -37,8 +37,8 @@ def identifying_field(up_to_factor: bool) -> str:
 def fingerprints(formulas: Formulas, space: Space) -> NDArray[np.uint64]:
     """Return a number for each formula. Formulas that share it are one model where both are viable.
 
-    The converse holds for all of rational algebra, and for most rules of exp and log, but not for
-    some that mix the two, such as `log(a*a + a*D)` and `log(a) + log(a + D)`.
+    The converse holds for rational functions and for the rules of exp and log, but can fail when
+    the argument of one is multiplied out: `log(a*a + a*D)` and `log(a*(a + D))` differ.
     """
     exact = residues_of(formulas.codes, formulas.constants)
     return exact[identifying_field(space.up_to_factor)].astype(np.uint64)

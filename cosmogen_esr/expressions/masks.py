@@ -3,7 +3,7 @@
 Where a function is defined follows from its operands' signs. Its own sign is settled by the
 cheapest test that can: the operands' signs, interval bounds, the domain's two ends, a dense grid.
 Intervals overestimate, so they are only ever trusted to prove a sign; a sign is denied only where
-the evaluator has seen a zero.
+the evaluator has seen a zero, or has no digits left at any node.
 """
 
 from typing import Any, NamedTuple
