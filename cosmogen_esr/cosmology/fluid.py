@@ -1,0 +1,125 @@
+"""The fluid ansatz, ρ = A / f(a; D) (CosmoGen Eq. 3), and the grids that it is traced on."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cosmogen_esr.arrays import FloatArray, IntArray
+from cosmogen_esr.compiled import kernel
+from cosmogen_esr.cosmology.background import NODES, photons_and_neutrinos
+from cosmogen_esr.cosmology.parameters import PLANCK
+from cosmogen_esr.cosmology.verdicts import Verdict
+from cosmogen_esr.expressions import evaluation
+from cosmogen_esr.expressions.evaluation import Workspace, evaluate, new_workspace
+
+EARLIEST = 1e-14  # the scale factor at which CLASS starts
+DENSITY_FLOOR = math.exp(-100)  # below it, CLASS is given a constant
+W_MATTERS_ABOVE = 1e-3  # the share of the total above which w must keep to its limits
+_ROUNDING = 1e-9  # w = 0 is the limit of a tracker, and rounding must not decide its fate
+
+COARSE_GRID = np.concatenate([[EARLIEST, 1e-10], NODES])
+"""What a search over D uses: the background's nodes, and the start."""
+
+
+def _dense_grid() -> FloatArray:
+    spans = (
+        np.geomspace(EARLIEST, 1e-5, 28, endpoint=False),
+        np.geomspace(1e-5, 0.1, 93, endpoint=False),
+        np.linspace(0.1, 0.99, 112),
+        1 - np.geomspace(5e-3, 1e-5, 10),
+    )
+    extra = np.concatenate(spans)
+    is_new = np.abs(np.log(extra[:, None] / COARSE_GRID)).min(axis=1) > 5e-6
+    return np.sort(np.concatenate([COARSE_GRID, extra[is_new]]))
+
+
+DENSE_GRID = _dense_grid()
+"""What every result is checked on, and CLASS is given. It contains the coarse grid."""
+
+
+class Fluid(NamedTuple):
+    """A loaded formula, and its history on a grid at the latest value of its parameters."""
+
+    workspace: Workspace
+    density: FloatArray  # ρ/ρ₀
+    w: FloatArray
+    to_ratio: FloatArray  # times the density: dark energy over all else, in Planck's cosmology
+    background_nodes: IntArray  # where the grid has the background's NODES, if it does
+
+
+def new_fluid(grid: FloatArray, width: int) -> Fluid:
+    """Return room for formulas of up to `width` nodes, on a grid that ends at a = 1."""
+    others = (PLANCK.omega_b + PLANCK.omega_cdm) / grid**3 + photons_and_neutrinos(grid) / grid**4
+    return Fluid(
+        workspace=new_workspace(grid, width),
+        density=np.empty(len(grid)),
+        w=np.empty(len(grid)),
+        to_ratio=(PLANCK.h**2 - others[-1]) / others,
+        background_nodes=np.searchsorted(grid, NODES),
+    )
+
+
+@kernel
+def trace(parameters: FloatArray, order: int, fluid: Fluid) -> int:
+    """Fill in the density and w (CosmoGen Eqs. 6 and 1); return whether they are defined."""
+    f, density, w = fluid.workspace, fluid.density, fluid.w
+    status = evaluate(parameters, order, f)
+    if status == evaluation.NOT_REAL:
+        return Verdict.NOT_REAL.value
+    if status != evaluation.DEFINED:
+        return Verdict.POLE.value
+    today, scale_today = f.value[-1], f.log_scale[-1]
+    for i in range(len(w)):
+        inverse = 1 / f.value[i]
+        density[i] = today * inverse
+        w[i] = f.first[i] * inverse * (1 / 3) - 1
+    first_known = -1
+    for i in range(len(w)):
+        if f.log_scale[i] != scale_today:
+            density[i] *= math.exp(scale_today - f.log_scale[i])
+        if math.isnan(density[i]):
+            if first_known >= 0:
+                return Verdict.IMPRECISE.value
+        elif first_known < 0:
+            first_known = i
+    if first_known < 0:
+        return Verdict.IMPRECISE.value
+    # Where cancellation hides the earliest nodes, f is its leading power of a.
+    for i in range(first_known):
+        w[i] = w[first_known]
+        density[i] = density[first_known] * (f.grid[first_known] / f.grid[i]) ** (3 * (1 + w[i]))
+    return Verdict.VIABLE.value
+
+
+@kernel
+def w_slope(fluid: Fluid, i: int) -> float:
+    """Return dw/dln a at a node, after a `trace` of order 2."""
+    f = fluid.workspace
+    slope = (f.second[i] / f.value[i] - (f.first[i] / f.value[i]) ** 2) / 3
+    return 0.0 if math.isnan(slope) else float(slope)
+
+
+@kernel
+def exceeds_share(fluid: Fluid, i: int, share: float) -> bool:
+    """Return whether dark energy is at least this share of the total at a node."""
+    return bool(fluid.density[i] * fluid.to_ratio[i] * (1 - share) >= share)
+
+
+@kernel
+def judge(parameters: FloatArray, order: int, w_limits: tuple[float, float], fluid: Fluid) -> int:
+    """`trace` the fluid, and return whether a fit may use it at these parameters."""
+    verdict = trace(parameters, order, fluid)
+    if verdict != Verdict.VIABLE.value:
+        return verdict
+    if fluid.density[0] > DENSITY_FLOOR and not fluid.w[0] < _ROUNDING:
+        return Verdict.EARLY.value
+    for i in range(len(fluid.w) - 1, -1, -1):
+        if exceeds_share(fluid, i, W_MATTERS_ABOVE):
+            if fluid.w[i] < w_limits[0] - _ROUNDING:
+                return Verdict.W_TOO_LOW.value
+            if fluid.w[i] > w_limits[1] + _ROUNDING:
+                return Verdict.W_TOO_HIGH.value
+            if not math.isfinite(fluid.w[i] + fluid.density[i]):
+                return Verdict.IMPRECISE.value
+    return Verdict.VIABLE.value

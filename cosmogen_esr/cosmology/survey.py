@@ -1,0 +1,106 @@
+"""Find the windows of D in which a model is viable, however narrow."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cosmogen_esr.arrays import FloatArray, IntArray
+from cosmogen_esr.compiled import kernel
+from cosmogen_esr.cosmology.background import NODES
+from cosmogen_esr.cosmology.fluid import Fluid, judge
+from cosmogen_esr.cosmology.verdicts import Verdict
+
+PAPER_PROBES = (0.05, 0.95, 1000.0)
+CAPACITY = 2048
+END = -1
+_PER_DECADE = 8
+_EDGE_HALVINGS = 18  # a fit often ends on the edge of a window
+_GAP_HALVINGS = 10  # between two different faults there may be a window
+
+
+def probe_values(low: float, high: float, logarithmic: bool) -> FloatArray:
+    """Return the values of D that every model is tried at: the paper's, and a grid."""
+    largest = max(abs(low), abs(high))
+    if largest == 0:
+        return np.zeros(1)
+    # Formulas change on the scale of |D| itself, so a linear prior gets a logarithmic grid too.
+    smallest = low if logarithmic else min(largest * 1e-3, 1e-2)
+    first, last = (round(_PER_DECADE * math.log10(end)) for end in (smallest, largest))
+    decades = 10.0 ** (np.arange(first, last + 1) / _PER_DECADE)
+    values = [decades, -decades, [0.0, low, high], PAPER_PROBES]
+    if not logarithmic or last - first < 32:
+        values.append((np.geomspace if logarithmic else np.linspace)(low, high, 33)[1:-1])
+    probes: FloatArray = np.unique(np.concatenate(values))
+    probes = probes[(probes >= low) & (probes <= high)]
+    is_apart = np.diff(probes, append=np.inf) > 1e-9 * np.abs(probes)
+    return probes[is_apart]
+
+
+class Samples(NamedTuple):
+    """Values of D that were tried: a list, linked in rising order from sample 0 to `END`."""
+
+    value: FloatArray
+    following: IntArray
+    depth: IntArray  # how often the gap to the following sample has been split
+    verdict: IntArray
+    density: FloatArray  # at the background's nodes, for viable samples
+    count: IntArray  # one entry
+
+
+def new_samples() -> Samples:
+    following, depth, verdict = np.zeros((3, CAPACITY), np.int64)
+    density = np.zeros((CAPACITY, len(NODES)))
+    return Samples(np.zeros(CAPACITY), following, depth, verdict, density, np.zeros(1, np.int64))
+
+
+@kernel
+def _append(value: float, w_limits: tuple[float, float], fluid: Fluid, samples: Samples) -> int:
+    new = int(samples.count[0])
+    samples.count[0] += 1
+    samples.value[new] = value
+    samples.verdict[new] = judge(samples.value[new : new + 1], np.int64(1), w_limits, fluid)
+    if samples.verdict[new] == Verdict.VIABLE.value:
+        for node in range(len(fluid.background_nodes)):
+            samples.density[new, node] = fluid.density[fluid.background_nodes[node]]
+    return new
+
+
+@kernel
+def split(
+    left: int, fraction: float, w_limits: tuple[float, float], fluid: Fluid, samples: Samples
+) -> None:
+    """Try a value this far into the gap after a sample. The caller sees that there is room."""
+    right = samples.following[left]
+    value = samples.value[left] + fraction * (samples.value[right] - samples.value[left])
+    new = _append(value, w_limits, fluid, samples)
+    samples.following[left], samples.following[new] = new, right
+    samples.depth[left] += 1
+    samples.depth[new] = samples.depth[left]
+
+
+@kernel
+def hides_edge(left: int, samples: Samples) -> bool:
+    """Return whether the gap after a sample needs splitting to find where a window ends."""
+    here, there = samples.verdict[left], samples.verdict[samples.following[left]]
+    is_edge = min(here, there) == Verdict.VIABLE.value
+    return bool(here != there and samples.depth[left] < (_EDGE_HALVINGS if is_edge else _GAP_HALVINGS))
+
+
+@kernel
+def survey(
+    probes: FloatArray, w_limits: tuple[float, float], fluid: Fluid, samples: Samples
+) -> None:
+    """Judge the loaded model at every probe, and bisect wherever the verdict changes."""
+    samples.count[0] = 0
+    for value in probes:
+        new = _append(value, w_limits, fluid, samples)
+        samples.following[new] = new + 1
+        samples.depth[new] = 0
+    samples.following[len(probes) - 1] = END
+    left = np.int64(0)
+    while samples.following[left] != END:
+        if hides_edge(left, samples) and samples.count[0] < CAPACITY // 2:
+            split(left, 0.5, w_limits, fluid, samples)
+        else:
+            left = samples.following[left]

@@ -1,0 +1,32 @@
+"""Why a model cannot be used."""
+
+from enum import IntEnum
+
+
+class Verdict(IntEnum):
+    """Ordered so that, of the faults at several values of D, the highest is the one to report."""
+
+    VIABLE = 0
+    NOT_REAL = 1
+    IMPRECISE = 2
+    POLE = 3
+    EARLY = 4
+    W_TOO_HIGH = 5
+    W_TOO_LOW = 6
+    PENALTY = 7
+
+    @property
+    def reason(self) -> str:
+        return _REASONS[self]
+
+
+_REASONS = {
+    Verdict.VIABLE: "",
+    Verdict.NOT_REAL: "the density is not real at some time",
+    Verdict.IMPRECISE: "the density overflows, or loses all its digits to cancellation",
+    Verdict.POLE: "the density has a pole or a zero, where w diverges",
+    Verdict.EARLY: "w is positive at early times, where dark energy must fade",
+    Verdict.W_TOO_HIGH: "w rises above pretest.w_limits where dark energy matters",
+    Verdict.W_TOO_LOW: "w falls below pretest.w_limits where dark energy matters",
+    Verdict.PENALTY: "the penalty on w and the sound speed exceeds pretest.max_penalty",
+}

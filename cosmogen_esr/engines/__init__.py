@@ -1,0 +1,1 @@
+"""The engines, which turn a model and a point into χ², behind one protocol."""

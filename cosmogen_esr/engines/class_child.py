@@ -1,0 +1,41 @@
+"""The child process that runs CLASS once: JSON on standard input, a pickle on standard output.
+
+A crash, a hang or a leak in CLASS ends with this process, and costs one model at most.
+"""
+
+import json
+import math
+import os
+import pickle
+import signal
+import sys
+from pathlib import Path
+
+REFUSED = 3
+"""The exit status when CLASS itself reports that it cannot compute the model."""
+
+
+def main(build: Path, seconds: float) -> None:
+    signal.alarm(math.ceil(seconds))  # holds even if the parent is killed
+    answer = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # CLASS prints, too
+    sys.path.insert(0, str(build))
+    import classy
+
+    if not Path(classy.__file__).is_relative_to(build):
+        sys.exit(f"the CLASS in {build} is damaged: delete that folder to have it rebuilt")
+    solver = classy.Class()
+    solver.set(json.load(sys.stdin))
+    try:
+        solver.compute()
+        outputs = {"sigma8": float(solver.sigma8), "r_drag": float(solver.rs_drag)}
+        outputs |= {"Omega_m": float(solver.Omega_m), **solver.lensed_cl()}
+    except classy.CosmoError as error:
+        sys.stderr.write("\n" + " ".join(error.message.rpartition("=>")[2].split()))
+        sys.exit(REFUSED)
+    with answer:
+        pickle.dump(outputs, answer)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), float(sys.argv[2]))

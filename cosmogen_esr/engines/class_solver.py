@@ -1,0 +1,107 @@
+"""One run of our CLASS: its input, its child process, and the observables that it gives."""
+
+import json
+import math
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cosmogen_esr.arrays import FloatArray
+from cosmogen_esr.cosmology import parameters
+from cosmogen_esr.cosmology.fluid import DENSE_GRID
+from cosmogen_esr.cosmology.history import History
+from cosmogen_esr.cosmology.parameters import Cosmology
+from cosmogen_esr.engines.class_build import TEMPLATES, ensure_class
+from cosmogen_esr.engines.class_child import REFUSED
+from cosmogen_esr.errors import CosmogenError, ModelError
+from cosmogen_esr.likelihoods.observables import MULTIPOLES, Scalars
+
+ClassInput = dict[str, str | float]
+
+
+def shared_input(perturbations: str) -> ClassInput:
+    """Return the part of CLASS's input that depends on neither the model nor the point."""
+    lines = (TEMPLATES / "class.ini").read_text(encoding="utf-8").splitlines()
+    settings: ClassInput = dict(line.split(" = ") for line in lines if not line.startswith("#"))
+    settings |= {"T_cmb": parameters.T_CMB, "N_ur": parameters.N_UR, "N_ncdm": 1}
+    settings |= {"m_ncdm": parameters.NEUTRINO_MASS, "T_ncdm": parameters.NEUTRINO_TEMPERATURE}
+    if perturbations == "none":  # "no perturbations" depends on the gauge
+        settings |= {"fld_perturbations": "no", "gauge": "newtonian"}
+    return settings
+
+
+def table_input(history: History) -> ClassInput:
+    """Return the keys that `class_templates/fluid_table.c` reads."""
+    nodes = np.column_stack([np.log(DENSE_GRID), np.log(history.density), history.w, history.w_slope])
+    nodes[-1, :2] = 0  # today, free of rounding
+    table = {f"fld_table_{i}": ",".join(map(repr, node)) for i, node in enumerate(nodes.tolist())}
+    return {"fld_table_size": len(nodes), **table}
+
+
+def class_input(history: History, cosmology: Cosmology[float], perturbations: str) -> ClassInput:
+    point = cosmology._asdict()
+    point["ln_A_s_1e10"] = point.pop("logA")
+    del point["A_planck"]
+    return shared_input(perturbations) | point | table_input(history)
+
+
+def observables_from(outputs: Mapping[str, Any], cosmology: Cosmology[float]) -> FloatArray:
+    """Return the vector of observables, given CLASS's `lensed_cl`, σ₈, Ω_m and r_drag."""
+    ell = MULTIPOLES * (MULTIPOLES + 1.0)
+    micro_kelvin = (parameters.T_CMB * 1e6 / cosmology.A_planck) ** 2
+    spectra = [outputs[name][MULTIPOLES] * ell * micro_kelvin for name in ("tt", "te", "ee")]
+    spectra.append(outputs["pp"][MULTIPOLES] * ell**2)
+    scalars = Scalars(
+        H0=100 * cosmology.h,
+        Omega_m=outputs["Omega_m"],
+        sigma8=outputs["sigma8"],
+        S8=outputs["sigma8"] * math.sqrt(outputs["Omega_m"] / 0.3),
+        r_drag=outputs["r_drag"],
+        A_planck=cosmology.A_planck,
+    )
+    observables = np.concatenate([np.concatenate(spectra) / (2 * math.pi), scalars])
+    if not np.isfinite(observables).all():
+        raise ModelError("CLASS returned numbers that are not finite")
+    return observables
+
+
+@dataclass(frozen=True)
+class ClassSolver:
+    perturbations: str
+    time_limit: float  # seconds for each run
+    threads: int = 1
+
+    def __call__(self, history: History, cosmology: Cosmology[float]) -> FloatArray:
+        """Return the observables of one model at one point, or raise `ModelError`."""
+        outputs = self.run(class_input(history, cosmology, self.perturbations))
+        return observables_from(outputs, cosmology)
+
+    def run(self, settings: ClassInput) -> dict[str, Any]:
+        command = [sys.executable, "-P", "-m", "cosmogen_esr.engines.class_child"]
+        child = subprocess.run(
+            [*command, str(ensure_class()), str(self.time_limit)],
+            input=json.dumps(settings).encode(),
+            capture_output=True,
+            env=os.environ | {"OMP_NUM_THREADS": str(self.threads), "OPENBLAS_NUM_THREADS": "1"},
+        )
+        if child.returncode == 0:
+            return dict(pickle.loads(child.stdout))
+        raise self._failure(child.returncode, child.stderr.decode(errors="replace"))
+
+    def _failure(self, status: int, output: str) -> BaseException:
+        if status == -signal.SIGALRM:
+            return ModelError(f"CLASS did not finish in {self.time_limit:g} s (class_time_limit)")
+        if -status in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL, signal.SIGHUP):
+            # Stopped from outside. That is not the model's fault, and must not be recorded so.
+            return InterruptedError(f"CLASS was stopped by {signal.Signals(-status).name}")
+        if status < 0:
+            return ModelError(f"CLASS crashed with {signal.Signals(-status).name}")
+        message = output.strip().rpartition("\n")[2]
+        return ModelError(f"CLASS: {message}") if status == REFUSED else CosmogenError(message)

@@ -1,0 +1,1 @@
+"""The data: a registry, one small file for each kind, and the routine that scores them."""

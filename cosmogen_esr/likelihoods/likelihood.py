@@ -1,0 +1,107 @@
+"""A likelihood is arrays, and one compiled routine scores them for every engine."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.sparse import csr_array
+
+from cosmogen_esr.arrays import FloatArray, IntArray
+from cosmogen_esr.compiled import vector_kernel
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """χ² = `floor` + Σ r², with residuals r = `cholesky`⁻¹ (`window` @ observables − `data`).
+
+    If it is not Gaussian, each r is a position in its row of `table`, and the table's value there
+    is the residual.
+    """
+
+    window: csr_array
+    data: FloatArray
+    cholesky: FloatArray  # the lower factor of the covariance
+    table: FloatArray = field(default_factory=lambda: np.empty((0, 0)))
+    floor: float = 0.0
+
+
+class Scorer(NamedTuple):
+    """Several likelihoods, as functions of a few inputs: observables = basis @ inputs."""
+
+    response: FloatArray  # [input, residual]
+    data: FloatArray
+    table: FloatArray  # for the last residuals
+    owner: IntArray  # the likelihood of each residual
+    floors: FloatArray  # for each likelihood, the χ² that no input can remove
+
+
+def new_scorer(likelihoods: Sequence[Likelihood], basis: FloatArray) -> Scorer:
+    """Combine likelihoods. A QR factorisation leaves each with no more residuals than inputs."""
+    blocks, owners = [], []
+    floors = np.array([likelihood.floor for likelihood in likelihoods])
+    for index in sorted(range(len(likelihoods)), key=lambda i: likelihoods[i].table.size):
+        likelihood = likelihoods[index]
+        block = np.column_stack([likelihood.window @ basis, likelihood.data])
+        block = solve_triangular(likelihood.cholesky, block, lower=True)
+        if len(block) > block.shape[1] and not likelihood.table.size:
+            block = np.linalg.qr(block, mode="r")
+            floors[index] += block[-1, -1] ** 2
+            block = block[:-1]
+        blocks.append(block)
+        owners += [index] * len(block)
+    stacked = np.concatenate(blocks)
+    tables = [likelihood.table for likelihood in likelihoods if likelihood.table.size]
+    return Scorer(
+        response=np.ascontiguousarray(stacked[:, :-1].T),
+        data=stacked[:, -1].copy(),
+        table=np.concatenate(tables or [np.empty((0, 0))]),
+        owner=np.array(owners),
+        floors=floors,
+    )
+
+
+@vector_kernel
+def score(inputs: FloatArray, scorer: Scorer, residuals: FloatArray) -> float:
+    """Fill in the residuals, and return the sum of their squares: χ² less the floors."""
+    count = len(residuals)
+    for row in range(count):
+        residuals[row] = -scorer.data[row]
+    for column in range(len(inputs)):
+        weight, response = inputs[column], scorer.response[column]
+        for row in range(count):
+            residuals[row] += weight * response[row]
+    tabulated = residuals[count - len(scorer.table) :]
+    for row in range(len(tabulated)):
+        tabulated[row] = _look_up(scorer.table[row], tabulated[row])
+    total = 0.0
+    for row in range(count):
+        total += residuals[row] ** 2
+    return total if math.isfinite(total) else math.inf
+
+
+@vector_kernel
+def _look_up(table: FloatArray, position: float) -> float:
+    """Interpolate linearly; beyond the ends, go on at the mean slope, so that fits turn back."""
+    last = len(table) - 1
+    if not 0 <= position < last:
+        return float(table[0] + position * (table[last] - table[0]) / last)
+    below = int(position)
+    return float(table[below] + (position - below) * (table[below + 1] - table[below]))
+
+
+def chi2_by_likelihood(scorer: Scorer, residuals: FloatArray) -> FloatArray:
+    """Return [model, likelihood] from [model, residual]."""
+    sums = [(residuals[:, scorer.owner == i] ** 2).sum(axis=1) for i in range(len(scorer.floors))]
+    return np.column_stack(sums) + scorer.floors
+
+
+def chi2_of_observables(likelihoods: Sequence[Likelihood], observables: FloatArray) -> FloatArray:
+    """Return the χ² of each likelihood for one prediction."""
+    scorer = new_scorer(likelihoods, observables[:, None])
+    residuals = np.empty((1, len(scorer.data)))
+    score(np.ones(1), scorer, residuals[0])
+    by_likelihood: FloatArray = chi2_by_likelihood(scorer, residuals)[0]
+    return by_likelihood

@@ -1,0 +1,33 @@
+"""What engines predict and data respond to: one vector, with named parts."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+L_MAX = 2508
+SPECTRA = ("tt", "te", "ee", "pp")
+"""Lensed ℓ(ℓ+1)C_ℓ/2π in μK², over A_planck²; and [ℓ(ℓ+1)]²C_ℓ/2π of the lensing potential."""
+MULTIPOLES = np.arange(L_MAX + 1)
+SPECTRA_SIZE = len(SPECTRA) * len(MULTIPOLES)
+
+
+class Scalars(NamedTuple):
+    """The observables that follow the spectra."""
+
+    H0: float  # km/s/Mpc
+    Omega_m: float  # with the massive neutrino
+    sigma8: float
+    S8: float
+    r_drag: float  # Mpc
+    A_planck: float
+
+
+SCALARS = Scalars._fields
+SIZE = SPECTRA_SIZE + len(SCALARS)
+
+
+def position(name: str, multipole: int = 0) -> int:
+    """Return the place of a scalar, or of one multipole of a spectrum, in the vector."""
+    if name in SCALARS:
+        return SPECTRA_SIZE + SCALARS.index(name)
+    return SPECTRA.index(name) * len(MULTIPOLES) + multipole
