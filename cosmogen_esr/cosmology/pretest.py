@@ -35,7 +35,7 @@ class Criteria(NamedTuple):
 
 
 def pretest(formulas: Formulas, probes: FloatArray, criteria: Criteria) -> Columns:
-    """Return each model's `Verdict`, and the probe with the least penalty, and that penalty."""
+    """Return each model's `Verdict` as its reason, the probe with the least penalty, and that penalty."""
     outcomes = np.zeros(len(formulas), _OUTCOME)
     grids = (PAPER_GRID, COARSE_GRID, DENSE_GRID)
     sparse, coarse, dense = (new_fluid(grid, formulas.codes.shape[1]) for grid in grids)
@@ -51,9 +51,9 @@ def pretest(formulas: Formulas, probes: FloatArray, criteria: Criteria) -> Colum
         outcomes,
     )
     return {
-        "verdict": outcomes["verdict"].astype(np.uint8),
-        "pretest_D": np.where(formulas.parameter_count > 0, outcomes["probe"], np.nan),
-        "pretest_penalty": outcomes["penalty"].astype(np.float32),
+        "reason": outcomes["verdict"].astype(np.uint32),
+        "pretest/D": np.where(formulas.parameter_count > 0, outcomes["probe"], np.nan),
+        "pretest/penalty": outcomes["penalty"].astype(np.float32),
     }
 
 

@@ -29,10 +29,15 @@ _HOOKS = TEMPLATES / "hooks.toml"
 _FLUID_TABLE = TEMPLATES / "fluid_table.c"
 
 
+def class_identity() -> str:
+    """Return CLASS's version and a hash of our patch."""
+    patch = hashlib.sha256(_HOOKS.read_bytes() + _FLUID_TABLE.read_bytes())
+    return f"{CLASS_VERSION}-{patch.hexdigest()[:12]}"
+
+
 def class_folder() -> Path:
     """Return where our build belongs. It holds the `classy` package and the `class` program."""
-    patch = hashlib.sha256(_HOOKS.read_bytes() + _FLUID_TABLE.read_bytes()).hexdigest()[:12]
-    return cache_folder("class") / f"{CLASS_VERSION}-{patch}-{sysconfig.get_config_var('SOABI')}"
+    return cache_folder("class") / f"{class_identity()}-{sysconfig.get_config_var('SOABI')}"
 
 
 def check_tools() -> None:

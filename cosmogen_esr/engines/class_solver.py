@@ -55,7 +55,7 @@ def class_input(history: History, cosmology: Cosmology[float], perturbations: st
 def observables_from(outputs: Mapping[str, Any], cosmology: Cosmology[float]) -> FloatArray:
     """Return the vector of observables, given CLASS's `lensed_cl`, σ₈, Ω_m and r_drag."""
     ell = MULTIPOLES * (MULTIPOLES + 1.0)
-    micro_kelvin = (parameters.T_CMB * 1e6 / cosmology.A_planck) ** 2
+    micro_kelvin = (parameters.T_CMB * 1e6) ** 2
     spectra = [outputs[name][MULTIPOLES] * ell * micro_kelvin for name in ("tt", "te", "ee")]
     spectra.append(outputs["pp"][MULTIPOLES] * ell**2)
     scalars = Scalars(
@@ -66,7 +66,7 @@ def observables_from(outputs: Mapping[str, Any], cosmology: Cosmology[float]) ->
         r_drag=outputs["r_drag"],
         A_planck=cosmology.A_planck,
     )
-    observables = np.concatenate([np.concatenate(spectra) / (2 * math.pi), scalars])
+    observables = np.concatenate([*(x / (2 * math.pi * cosmology.A_planck**2) for x in spectra), scalars])
     if not np.isfinite(observables).all():
         raise ModelError("CLASS returned numbers that are not finite")
     return observables

@@ -6,7 +6,7 @@ import numpy as np
 
 L_MAX = 2508
 SPECTRA = ("tt", "te", "ee", "pp")
-"""Lensed ℓ(ℓ+1)C_ℓ/2π in μK², over A_planck²; and [ℓ(ℓ+1)]²C_ℓ/2π of the lensing potential."""
+"""Lensed ℓ(ℓ+1)C_ℓ/2π in μK², and [ℓ(ℓ+1)]²C_ℓ/2π of the lensing potential; all over A_planck²."""
 MULTIPOLES = np.arange(L_MAX + 1)
 SPECTRA_SIZE = len(SPECTRA) * len(MULTIPOLES)
 

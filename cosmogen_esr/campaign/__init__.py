@@ -1,0 +1,1 @@
+"""Campaigns: the pool, the stages, and resuming."""

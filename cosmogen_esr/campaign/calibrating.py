@@ -1,0 +1,43 @@
+"""Calibrate the fast engine in the pool, for settings that no shipped calibration covers."""
+
+import shutil
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from cosmogen_esr.arrays import Columns, FloatArray
+from cosmogen_esr.campaign.pool import Pool
+from cosmogen_esr.campaign.units import Progress, Unit, UnitStore, complete
+from cosmogen_esr.cosmology.history import History
+from cosmogen_esr.cosmology.parameters import Cosmology
+from cosmogen_esr.engines.calibration import Coverage, regress
+from cosmogen_esr.engines.design import DesignPoint, design
+from cosmogen_esr.errors import CosmogenError, ModelError
+
+Solver = Callable[[History, Cosmology[float]], FloatArray]
+
+
+def _run(solver: Solver, point: DesignPoint) -> Columns:
+    try:
+        return {"observables": solver(point.history, point.cosmology)}
+    except ModelError as error:
+        raise CosmogenError(f"cannot calibrate at {point.cosmology}: {error}.") from None
+
+
+def calibrate(
+    coverage: Coverage, solver: Solver, target: Path, pool: Pool, progress: Progress
+) -> None:
+    """Run CLASS at the design's points and write the calibration. A killed call resumes."""
+    store = UnitStore(coverage.cached_file.with_suffix("") / "calibrate")
+    with FileLock(coverage.cached_file.with_suffix(".lock")):
+        if target == coverage.cached_file and target.exists():
+            return  # another run made it while this one waited
+        points = design(coverage.centre)
+        units = [Unit(str(i), 1, partial(_run, solver, point)) for i, point in enumerate(points)]
+        results = dict(complete(units, store, pool, progress))
+        observables = np.array([results[i]["observables"] for i in range(len(points))])
+        regress(points, observables).save(target)
+        shutil.rmtree(store.folder.parent)

@@ -1,0 +1,107 @@
+"""A run's folder: who may write to it, and whether its finished work fits these settings."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from cosmogen_esr.cache import replacing
+from cosmogen_esr.campaign.units import UnitStore
+from cosmogen_esr.catalogue.format import FILE_NAME
+from cosmogen_esr.errors import InputError
+
+_MAY_RISE = ("max_complexity", "confirm.top")
+_MAY_CHANGE = ("note", "class_time_limit")
+
+
+def _flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for name, value in table.items():
+        is_table = isinstance(value, Mapping) and "min" not in value
+        flat |= _flatten(value, f"{prefix}{name}.") if is_table else {prefix + name: value}
+    return flat
+
+
+def conflicts(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    """Describe each change of settings under which finished work would be wrong, or be lost."""
+    old, new = _flatten(before), _flatten(now)
+    return [
+        f"{key} was {json.dumps(old.get(key))} and is now {json.dumps(new.get(key))}"
+        for key in old | new
+        if old.get(key) != new.get(key)
+        and key not in _MAY_CHANGE
+        and not (key in _MAY_RISE and new[key] > old[key])
+    ]
+
+
+class RunFolder:
+    """The folder of a run that holds its lock."""
+
+    def __init__(self, path: Path, settings: dict[str, Any], provenance: dict[str, Any]) -> None:
+        self.path = path
+        self.catalogue = path / FILE_NAME
+        self._state_file = path / "run.json"
+        self._state = {"settings": settings, "provenance": provenance, "seconds": {}}
+        if self._state_file.exists():
+            self._resume()
+        elif self.catalogue.exists() or (path / "units").exists():
+            raise InputError(
+                f"{path} holds results but no run.json, so their settings are unknown. "
+                "Choose another --output."
+            )
+        for leftover in path.rglob(".*.partial.*"):
+            leftover.unlink()
+        self._save_state()
+
+    @property
+    def seconds(self) -> dict[str, float]:
+        """The wall time of each stage, summed over the runs in this folder."""
+        return self._state["seconds"]
+
+    def store(self, stage: str) -> UnitStore:
+        return UnitStore(self.path / "units" / stage)
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds[stage] = self.seconds.get(stage, 0) + time.perf_counter() - start
+        self._save_state()
+
+    def _resume(self) -> None:
+        try:
+            before = json.loads(self._state_file.read_text(encoding="utf-8"))
+            self._state["seconds"] = before["seconds"]
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{self._state_file} is not a run's. Choose another --output.") from None
+        changes = conflicts(before["settings"], self._state["settings"])
+        changes = changes or conflicts(before["provenance"], self._state["provenance"])
+        if changes:
+            raise InputError(
+                f"{self.path} holds a run with other settings: {'; '.join(changes)}. "
+                "Restore them, or choose another --output."
+            )
+
+    def _save_state(self) -> None:
+        with replacing(self._state_file) as temporary:
+            temporary.write_text(json.dumps(self._state, indent=1), encoding="utf-8")
+
+
+@contextmanager
+def open_folder(
+    path: Path, settings: dict[str, Any], provenance: dict[str, Any]
+) -> Iterator[RunFolder]:
+    """Lock a run's folder. The system frees the lock when its holder dies, however that is."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(path / "run.lock").acquire(timeout=1)
+    except Timeout:
+        raise InputError(f"another run is writing to {path}. Wait for it, or stop it.") from None
+    except OSError as error:
+        raise InputError(f"cannot write to the folder {path}: {error.strerror}.") from None
+    with lock:
+        yield RunFolder(path, settings, provenance)

@@ -1,0 +1,97 @@
+"""The workers: every MPI rank under `mpirun`, and otherwise every local core."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from typing import TypeVar
+
+import numba
+from threadpoolctl import threadpool_limits
+
+from cosmogen_esr.errors import InputError
+
+Key = TypeVar("Key")
+Result = TypeVar("Result")
+
+# How MPICH and Intel MPI, Open MPI, and Slurm's srun tell a process how many were started.
+_LAUNCHED_SIZE = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
+
+
+class Pool:
+    """Hands each job to the next free worker, so a slow job holds up no other."""
+
+    def __init__(self, workers: list[Executor]) -> None:
+        """Take each executor once for each job that it can run at a time."""
+        self._workers = workers
+
+    def __len__(self) -> int:
+        return len(self._workers)
+
+    def run(self, jobs: Iterable[tuple[Key, Callable[[], Result]]]) -> Iterator[tuple[Key, Result]]:
+        """Yield each job's key and result, as they finish."""
+        idle, waiting = list(self._workers), iter(jobs)
+        running: dict[Future[Result], tuple[Key, Executor]] = {}
+        finished: list[tuple[Key, Future[Result]]] = []
+        while True:
+            while idle and (job := next(waiting, None)):
+                worker = idle.pop()
+                running[worker.submit(job[1])] = job[0], worker
+            # Only now, so that the workers are busy while the caller stores these.
+            yield from ((key, future.result()) for key, future in finished)
+            if not running:
+                return
+            finished = []
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                key, worker = running.pop(future)
+                finished.append((key, future))
+                idle.append(worker)
+                if future.exception():
+                    waiting = iter(())
+
+
+def local_cores() -> int:
+    return int(numba.config.NUMBA_DEFAULT_NUM_THREADS)
+
+
+@contextmanager
+def local_pool(cores: int | None = None) -> Iterator[Pool]:
+    """Use threads: the kernels release the interpreter's lock, and CLASS is a child process."""
+    cores = cores or local_cores()
+    with threadpool_limits(1), ThreadPoolExecutor(cores) as executor:
+        yield Pool([executor] * cores)
+
+
+@contextmanager
+def open_pool() -> Iterator[Pool | None]:
+    """Yield the pool on the first rank. The others work until it closes, and then get `None`."""
+    launched = next((int(os.environ[name]) for name in _LAUNCHED_SIZE if name in os.environ), None)
+    if launched in (None, 1):
+        with local_pool(launched) as pool:
+            yield pool
+        return
+    _check_mpi(launched)
+    from mpi4py import MPI
+    from mpi4py.futures import MPICommExecutor
+
+    with threadpool_limits(1), MPICommExecutor() as ranks, ThreadPoolExecutor(1) as own_core:
+        try:
+            yield None if ranks is None else Pool([own_core, *[ranks] * (MPI.COMM_WORLD.size - 1)])
+        except KeyboardInterrupt:
+            MPI.COMM_WORLD.Abort(1)  # the others were interrupted too, and may never answer
+
+
+def _check_mpi(launched: int | None) -> None:
+    cure = (
+        "Use the mpirun of the MPI that mpi4py loads: install `cosmogen-esr[mpich]` and use the "
+        "mpirun beside cosmogen-esr or, on a cluster, load its MPI and uninstall the mpich package."
+    )
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError):
+        raise InputError(f"mpi4py finds no MPI library. {cure}") from None
+    if MPI.COMM_WORLD.size != launched:
+        raise InputError(
+            f"mpirun started {launched} processes, but mpi4py ({MPI.get_vendor()[0]}) sees "
+            f"{MPI.COMM_WORLD.size}: they belong to different MPIs. {cure}"
+        )

@@ -1,0 +1,1 @@
+"""The HDF5 catalogue: its format, and the questions that it answers."""

@@ -1,0 +1,74 @@
+"""An open catalogue, and the questions that it answers."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cosmogen_esr.arrays import IntArray
+from cosmogen_esr.catalogue.format import StoredTable, open_file, read_header
+from cosmogen_esr.catalogue.rows import Row, row_at
+from cosmogen_esr.engines.columns import Status
+from cosmogen_esr.inference import ranking
+
+
+class Catalogue:
+    """A catalogue as it was when it was opened, even if a run replaces the file."""
+
+    def __init__(self, path: str | Path) -> None:
+        file = open_file(Path(path))
+        self.format = int(file.attrs["format"])
+        self.header = read_header(file)
+        self.models = StoredTable(file["models"])
+        self._reasons = file["reasons"].asstr()[:].tolist()
+        baselines = dict(StoredTable(file["baselines"]))
+        fitted = np.flatnonzero(baselines["status"] == Status.OK)
+        plain = [row_at(baselines, index, self._reasons, {}) for index in fitted]
+        self._baseline_chi2 = {row.engine: row.chi2 for row in plain if row.engine and row.chi2 is not None}
+        self.baseline = (
+            row_at(baselines, fitted[-1], self._reasons, self._baseline_chi2) if plain else None
+        )
+        """ΛCDM, from the last engine that fitted it."""
+
+    def rows(self, ids: IntArray) -> list[Row]:
+        table = self.models.rows(ids)
+        return [row_at(table, i, self._reasons, self._baseline_chi2) for i in range(len(ids))]
+
+    def top(self, count: int = 20, by: str | None = None, fold: bool = True) -> list[Row]:
+        """Return the leaderboard: one row for each family and fitted history, if `fold`."""
+        by = by or self.header.campaign["rank_by"]
+        if fold and "w" in self.models:
+            return self.rows(ranking.leaderboard(self.models, by, count))
+        return self.rows(ranking.ranked(ranking.rank_values(self.models, by))[:count])
+
+    def pareto(self) -> list[Row]:
+        """Return the model with the least χ² at each complexity."""
+        return self.rows(ranking.pareto_front(self.models))
+
+    def ties(self, model: int) -> int:
+        """Return how many other models have a χ² within 1 of this one's."""
+        return ranking.count_ties(self.models, model)
+
+    def find(self, formula: str) -> Row | None:
+        """Return the row of a formula, however it is spelled."""
+        from cosmogen_esr.catalogue.search import find_model  # needs Numba, which is slow to load
+
+        model = find_model(formula, self.models, self.header.campaign)
+        return None if model is None else self.rows(np.array([model]))[0]
+
+    def info(self) -> dict[str, Any]:
+        header = self.header
+        return {
+            "format": self.format,
+            "counts": header.counts,
+            "seconds": header.seconds,
+            "ranks": header.ranks,
+            "baseline": self.baseline,
+            "rejections": self._rejections(),
+            "campaign": header.campaign,
+            "provenance": header.provenance,
+        }
+
+    def _rejections(self) -> dict[str, int]:
+        counts = np.bincount(self.models["reason"][self.models["status"] == Status.REJECTED])
+        return {self._reasons[code]: int(counts[code]) for code in np.flatnonzero(counts)}

@@ -1,0 +1,130 @@
+"""Format 1 of the catalogue, which `docs/catalogue.md` describes: writing it and opening it."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from cosmogen_esr.arrays import Columns
+from cosmogen_esr.cache import replacing
+from cosmogen_esr.catalogue.results import Results
+from cosmogen_esr.engines.columns import ENGINES, Status
+from cosmogen_esr.errors import InputError
+
+FORMAT = 1
+FILE_NAME = "catalogue.h5"
+ORIGINS = ("enumerated", "evolved")
+LABELS = {
+    "status": tuple(status.name.lower() for status in Status),
+    "engine": ENGINES,
+    "origin": ORIGINS,
+}
+"""The columns that are HDF5 enumerations, and what their numbers mean."""
+_PROGRAM = "cosmogen-esr"
+_CHUNK_ROWS = 16384
+
+
+@dataclass(frozen=True)
+class Header:
+    """The file's attributes, each stored as JSON."""
+
+    campaign: dict[str, Any]
+    provenance: dict[str, Any]
+    counts: dict[str, int]
+    seconds: dict[str, float]
+    ranks: int
+
+
+def write_catalogue(path: Path, header: Header, models: Results, baselines: Results) -> None:
+    """Replace the file whole, so that a reader or a kill never meets half of one."""
+    with replacing(path) as temporary, h5py.File(temporary, "w", locking=False) as file:
+        file.attrs.update(program=_PROGRAM, format=FORMAT)
+        file.attrs.update({name: json.dumps(value) for name, value in asdict(header).items()})
+        file["reasons"] = np.array(models.reasons, h5py.string_dtype())
+        _write_table(file.create_group("models", track_order=True), models.columns)
+        _write_table(file.create_group("baselines", track_order=True), baselines.columns)
+
+
+def _write_table(group: Any, table: Columns) -> None:
+    for name, column in table.items():
+        parent = name.rpartition("/")[0]
+        if parent and parent not in group:
+            group.create_group(parent, track_order=True)
+        codes = {label: code for code, label in enumerate(LABELS.get(name, ()))}
+        dtype = h5py.enum_dtype(codes, basetype=np.uint8) if codes else column.dtype
+        chunks = (min(len(column), _CHUNK_ROWS), *column.shape[1:])
+        storage = {"chunks": chunks, "fletcher32": True} if len(column) else {}
+        group.create_dataset(name, data=column, dtype=dtype, **storage)
+
+
+class StoredTable(Mapping[str, NDArray[Any]]):
+    """Columns in an open file. Each is read when it is first needed, and then kept."""
+
+    def __init__(self, group: Any) -> None:
+        self._datasets = dict(_datasets(group))
+        self._read: Columns = {}
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        if name not in self._read:
+            self._read[name] = self._part(name, slice(None))
+        return self._read[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._datasets)
+
+    def __len__(self) -> int:
+        return len(self._datasets)
+
+    def rows(self, ids: NDArray[Any]) -> Columns:
+        """Read only some rows, in the order given."""
+        rising, order = np.unique(ids, return_inverse=True)
+        if len(rising) > 1000:  # HDF5 is slow at picking many
+            return {name: self[name][ids] for name in self}
+        return {name: self._part(name, rising)[order] for name in self}
+
+    def _part(self, name: str, selection: slice | NDArray[Any]) -> NDArray[Any]:
+        dataset = self._datasets[name]
+        try:
+            return np.asarray(dataset[selection])
+        except OSError:
+            raise InputError(f"{dataset.file.filename} is damaged, in column {name}.") from None
+
+
+def _datasets(group: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, member in group.items():
+        if isinstance(member, h5py.Group):
+            yield from _datasets(member, f"{prefix}{name}/")
+        else:
+            yield prefix + name, member
+
+
+def open_file(path: Path) -> Any:
+    """Open a catalogue, given the file or its run folder, or say why it is none."""
+    path = path.expanduser()
+    if path.is_dir():
+        path /= FILE_NAME
+    if not path.is_file():
+        raise InputError(f"there is no catalogue {path}. `cosmogen-esr run` writes one.")
+    try:
+        if not h5py.is_hdf5(path):
+            raise InputError(f"{path} is not a catalogue: it is not an HDF5 file.")
+        file = h5py.File(path, "r", locking=False)
+    except OSError as error:
+        raise InputError(f"cannot read the catalogue {path}: {error}.") from None
+    if str(file.attrs.get("program")) != _PROGRAM:
+        raise InputError(f"{path} is not a catalogue: it is another program's HDF5 file.")
+    if file.attrs["format"] > FORMAT:
+        raise InputError(
+            f"{path} has format {file.attrs['format']}, and this release reads up to {FORMAT}. "
+            "Upgrade cosmogen-esr."
+        )
+    return file
+
+
+def read_header(file: Any) -> Header:
+    return Header(**{field.name: json.loads(file.attrs[field.name]) for field in fields(Header)})

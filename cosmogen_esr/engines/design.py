@@ -1,0 +1,80 @@
+"""The CLASS runs that calibrate the fast engine: where they are, and what dark energy they have."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.stats import norm, qmc
+
+from cosmogen_esr.arrays import FloatArray
+from cosmogen_esr.cosmology import background
+from cosmogen_esr.cosmology.history import History, history_of
+from cosmogen_esr.cosmology.parameters import INDEX, LIMITS, PLANCK, Cosmology
+from cosmogen_esr.expressions.parsing import parse
+
+RUNS = 360
+SPREAD = Cosmology(h=0, omega_cdm=0.004, omega_b=3e-4, n_s=0.01, tau_reio=0.012, logA=0.03, A_planck=0)
+"""The standard deviation of each parameter among the runs. The acoustic angle sets h."""
+_ANGLE_SPREAD = 8e-4  # relative; Planck measures it to 3e-4
+_H_RANGE = (0.5, 0.95)
+
+
+@dataclass(frozen=True)
+class DesignPoint:
+    history: History
+    cosmology: Cosmology[float]
+
+
+def design(centre: Cosmology[float]) -> list[DesignPoint]:
+    """Return quasi-random points around `centre`, all near the acoustic angle that Planck sees."""
+    return list(islice(_points(centre), RUNS))
+
+
+def _points(centre: Cosmology[float]) -> Iterator[DesignPoint]:
+    observed = _angle(np.ones(len(background.NODES)), PLANCK)
+    for index, draws in enumerate(qmc.Sobol(15, rng=0).random(4096)):
+        normal = norm.ppf(0.005 + 0.99 * draws[:8])
+        if index % 7 == 0:  # where models end up when h cannot reach the angle
+            normal[[INDEX.omega_cdm, -1]] *= 3
+        values = np.array(centre) + np.array(SPREAD) * normal[:7]
+        cosmology = Cosmology(*np.clip(values, *np.array(LIMITS).T).tolist())
+        history = _history(draws[8:], has_early_part=index % 3 == 0)
+        angle = observed * (1 + _ANGLE_SPREAD * normal[-1])
+        if h := _h_for(angle, history.at_background_nodes, cosmology):
+            yield DesignPoint(history, cosmology._replace(h=h))
+
+
+def _history(draws: FloatArray, has_early_part: bool) -> History:
+    """Return w = w_past + (w_today − w_past)·aᵖ, perhaps with a part that thaws and then tracks."""
+    today, past, power, amount, thaw, slope, scale = draws.tolist()
+    # Most best fits lie near w = -1, and the rest anywhere in [-3, 0].
+    reach = min(1, 0.15 + 1.2 * scale)
+    w_today = -1.05 + reach * (-1.95 + 3 * today)
+    w_past = -1 + reach * (-1.6 + 2.4 * past)
+    p = 0.3 * 40**power
+    density = f"a**({-3 * (1 + w_past)!r})*exp({3 * (w_today - w_past) / p!r}*(1 - a**{p!r}))"
+    if has_early_part:
+        a_thaw = 10 ** (-1 - 4 * thaw**0.7)
+        dilution = 3 - 0.6 * slope**3
+        # Matter is 0.45 times dark energy today, so this is up to 3% of it once it has thawed.
+        share = 0.03 * 0.45 * amount * max(a_thaw, 1e-3) ** (dilution - 3)
+        density += f" + {share!r}/(a + {a_thaw!r})**{dilution!r}"
+    return history_of(parse(f"1/({density})"), np.empty(0))
+
+
+def _angle(density: FloatArray, cosmology: Cosmology[float]) -> float:
+    matter = cosmology.omega_b + cosmology.omega_cdm
+    expansion = background.new_expansion()
+    background.expand(density, background.dark_energy_today(cosmology.h, matter), matter, expansion)
+    return background.acoustic_angle(cosmology.omega_b, expansion)
+
+
+def _h_for(angle: float, density: FloatArray, cosmology: Cosmology[float]) -> float | None:
+    def excess(h: float) -> float:
+        return _angle(density, cosmology._replace(h=h)) - angle
+
+    low = max(_H_RANGE[0], 1.1 * math.sqrt(cosmology.omega_b + cosmology.omega_cdm))
+    return brentq(excess, low, _H_RANGE[1]) if excess(low) < 0 < excess(_H_RANGE[1]) else None

@@ -1,0 +1,190 @@
+"""The global fit of a model: survey D's whole prior, then split every gap that could hide better."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cosmogen_esr.arrays import BoolArray, FloatArray, IntArray
+from cosmogen_esr.compiled import inner_kernel, kernel
+from cosmogen_esr.cosmology.fluid import Fluid, judge, w_slope
+from cosmogen_esr.cosmology.survey import CAPACITY, END, Samples, hides_edge, split, survey
+from cosmogen_esr.cosmology.verdicts import Verdict
+from cosmogen_esr.engines.profile import Descent, Problem, copy, dot, forget_jacobian, profile
+from cosmogen_esr.expressions.evaluation import load
+
+_TOLERANCE = 0.004  # in χ², while scanning
+_FINAL_TOLERANCE = 1e-6
+_MAX_DEPTH = 30
+_VIABLE = Verdict.VIABLE.value
+
+
+class Curve(NamedTuple):
+    """The best fit of the cosmological parameters at each sample of D."""
+
+    chi2: FloatArray  # infinite if the sample is not viable
+    points: FloatArray
+    residuals: FloatArray
+
+
+def new_curve(descent: Descent) -> Curve:
+    points, residuals = (np.zeros((CAPACITY, len(x))) for x in (descent.point, descent.residuals))
+    return Curve(np.zeros(CAPACITY), points, residuals)
+
+
+class Search(NamedTuple):
+    probes: FloatArray
+    w_limits: tuple[float, float]
+    samples: Samples
+    curve: Curve
+    descent: Descent
+
+
+class BestFits(NamedTuple):
+    """One row for each model."""
+
+    verdict: IntArray
+    value: FloatArray  # of D, as [model, 1]
+    at_edge: BoolArray  # D ended on its prior's bound, or where the model stops being viable
+    point: FloatArray
+
+
+@inner_kernel
+def _fit_sample(index: int, to_beat: float, problem: Problem, search: Search) -> float:
+    curve, descent = search.curve, search.descent
+    curve.chi2[index] = math.inf
+    if search.samples.verdict[index] == _VIABLE:
+        density = search.samples.density[index]
+        curve.chi2[index] = profile(density, to_beat, _TOLERANCE, problem, descent)
+        copy(descent.point, curve.points[index])
+        copy(descent.residuals, curve.residuals[index])
+    return float(curve.chi2[index])
+
+
+@inner_kernel
+def _chord_dip(left: int, right: int, goal: float, curve: Curve) -> float:
+    """Return where the straight line between two samples' residuals dips below `goal`, or 0.
+
+    The residuals move along a nearly straight curve as D changes, however unevenly. So this sees
+    a valley that is far narrower than the gap.
+    """
+    x, y = curve.residuals[left], curve.residuals[right]
+    xx, xy, yy = dot(x, x), dot(x, y), dot(y, y)
+    length_squared = xx - 2 * xy + yy
+    fraction = (xx - xy) / length_squared
+    if length_squared < _TOLERANCE or not 0 < fraction < 1:
+        return 0.0
+    nearest = math.sqrt(max(xx - fraction * (xx - xy), 0))
+    bend = 0.25 * min(length_squared, math.sqrt(length_squared))
+    return min(max(fraction, 0.2), 0.8) if max(nearest - bend, 0) ** 2 < goal else 0.0
+
+
+@inner_kernel
+def _convex_bound(before: int, left: int, values: FloatArray, chi2: FloatArray, following: IntArray) -> float:
+    """Return how low a convex χ² could fall in a gap, given the slopes on either side of it."""
+    right = following[left]
+    after, width = following[right], values[right] - values[left]
+    fall_from_left = fall_from_right = math.inf
+    if before != END and chi2[before] < math.inf:
+        fall_from_left = (chi2[before] - chi2[left]) * width / (values[left] - values[before])
+    if after != END and chi2[after] < math.inf:
+        fall_from_right = (chi2[after] - chi2[right]) * width / (values[after] - values[right])
+    return float(max(chi2[left] - fall_from_left, chi2[right] - fall_from_right))
+
+
+@inner_kernel
+def _where_to_split(before: int, left: int, goal: float, samples: Samples, curve: Curve) -> float:
+    """Return the fraction of the gap after a sample at which to try D, or 0 to leave it."""
+    right = samples.following[left]
+    if samples.depth[left] >= _MAX_DEPTH or samples.count[0] == CAPACITY:
+        return 0.0
+    if hides_edge(left, samples):
+        return 0.5
+    if max(curve.chi2[left], curve.chi2[right]) == math.inf:
+        return 0.0
+    if fraction := _chord_dip(left, right, goal, curve):
+        return fraction
+    bound = _convex_bound(before, left, samples.value, curve.chi2, samples.following)
+    return 0.5 if bound < goal else 0.0
+
+
+@inner_kernel
+def _minimise(fluid: Fluid, problem: Problem, search: Search) -> int:
+    """Return the sample with the least χ², for the loaded model."""
+    samples, curve, descent = search.samples, search.curve, search.descent
+    survey(search.probes, search.w_limits, fluid, samples)
+    copy(problem.box.start, descent.point)
+    forget_jacobian(descent)
+    least, index = math.inf, np.int64(0)
+    while index != END:
+        least = min(least, _fit_sample(index, least, problem, search))
+        index = samples.following[index]
+    tried = 0
+    while tried < samples.count[0]:
+        tried = samples.count[0]
+        before, left = np.int64(END), np.int64(0)
+        while samples.following[left] != END:
+            if fraction := _where_to_split(before, left, least - _TOLERANCE, samples, curve):
+                right = samples.following[left]
+                copy(curve.points[left if curve.chi2[left] < curve.chi2[right] else right], descent.point)
+                split(left, fraction, search.w_limits, fluid, samples)
+                least = min(least, _fit_sample(samples.following[left], least, problem, search))
+            before, left = left, samples.following[left]
+    return _best_sample(samples, curve)
+
+
+@inner_kernel
+def _best_sample(samples: Samples, curve: Curve) -> int:
+    """Of samples with one and the same history, take the one nearest D = 1, and not an edge."""
+    best = least = 0
+    for index in range(samples.count[0]):
+        if curve.chi2[index] < curve.chi2[least]:
+            best = least = index
+    for index in range(samples.count[0]):
+        is_same = curve.chi2[index] < math.inf
+        for node in range(samples.density.shape[1]):
+            is_same = is_same and samples.density[index, node] == samples.density[least, node]
+        if is_same and abs(samples.value[index] - 1) < abs(samples.value[best] - 1):
+            best = index
+    return best
+
+
+@inner_kernel
+def _is_at_edge(best: int, samples: Samples) -> bool:
+    value = samples.value[best]
+    for index in range(samples.count[0]):
+        is_limit = index == 0 or samples.following[index] == END or samples.verdict[index] != _VIABLE
+        if is_limit and abs(samples.value[index] - value) <= 1e-4 * abs(value):
+            return True
+    return False
+
+
+@kernel
+def fit_all(
+    codes: NDArray[np.uint8],
+    constants: FloatArray,
+    coarse: Fluid,
+    dense: Fluid,
+    problem: Problem,
+    search: Search,
+    fits: BestFits,
+) -> None:
+    """Fit each model. No state passes from one to the next, so a batch's makeup does not matter."""
+    samples, descent = search.samples, search.descent
+    for row in range(len(codes)):
+        load(codes[row], constants, coarse.workspace)
+        load(codes[row], constants, dense.workspace)
+        # Only if the best fit fails on the dense grid is the whole search repeated there.
+        for fluid in (coarse, dense):
+            best = _minimise(fluid, problem, search)
+            fits.value[row, 0] = samples.value[best]
+            fits.verdict[row] = judge(fits.value[row], np.int64(1), search.w_limits, dense)
+            if fits.verdict[row] == _VIABLE:
+                break
+        fits.at_edge[row] = _is_at_edge(best, samples)
+        copy(problem.box.start, fits.point[row])
+        if search.curve.chi2[best] < math.inf:
+            copy(search.curve.points[best], descent.point)
+            profile(samples.density[best], math.inf, _FINAL_TOLERANCE, problem, descent)
+            copy(descent.point, fits.point[row])

@@ -1,0 +1,1 @@
+"""Scores and rankings of fitted models, and which of them to confirm."""

@@ -1,0 +1,57 @@
+"""Choose the models that a full Boltzmann code must fit, and learn from those that it has."""
+
+import numpy as np
+
+from cosmogen_esr.arrays import Columns, IntArray
+from cosmogen_esr.inference.ranking import (
+    TIE,
+    Table,
+    is_confirmed,
+    leaderboard,
+    pareto_front,
+    rank_values,
+)
+
+_NEIGHBOURHOOD = 30.0  # in χ²: an error on one model says something of those this near it
+
+
+def disagreements(models: Table) -> IntArray:
+    """Return the confirmed models whose fast χ² was wrong by more than `TIE`."""
+    return np.flatnonzero(is_confirmed(models) & (np.abs(models["chi2"] - models["chi2_fast"]) > TIE))
+
+
+def contenders(models: Table, by: str, top: int) -> IntArray:
+    """Return the leaderboard and the Pareto front. Confirm them, and ask again until all are.
+
+    If the fast engine was wrong about a model that fits well, the leaderboard is twice as long.
+    """
+    chi2 = rank_values(models, "chi2")
+    if (chi2[disagreements(models)] < chi2.min() + _NEIGHBOURHOOD).any():
+        top *= 2
+    return np.union1d(leaderboard(models, by, top), pareto_front(models))
+
+
+def corrected(models: Table, screened: Table) -> Columns:
+    """Return the χ² columns, with the fast engine's errors taken out where they are known.
+
+    An unconfirmed model moves as its nearest confirmed one did, by w(a), if that was one of the
+    `disagreements` and fits about as well. `screened` has the χ² columns as the screen left them.
+    """
+    wrong, fast = disagreements(models), models["chi2_fast"]
+    fitted = np.isfinite(rank_values(models, "chi2"))
+    is_near = np.zeros(len(fast), np.bool_)
+    for model in wrong:
+        is_near |= np.abs(fast - fast[model]) < _NEIGHBOURHOOD
+    rows = np.flatnonzero(is_near & fitted & ~is_confirmed(models))
+    histories = models["w"][rows]
+    nearest, distance = np.zeros(len(rows), np.int64), np.full(len(rows), np.inf)
+    for model in np.flatnonzero(fitted & is_confirmed(models)):
+        to_model = np.abs(histories - models["w"][model]).max(axis=1)
+        nearest[to_model < distance] = model
+        distance = np.minimum(distance, to_model)
+    moves = np.isin(nearest, wrong) & (np.abs(fast[rows] - fast[nearest]) < _NEIGHBOURHOOD)
+    rows, nearest = rows[moves], nearest[moves]
+    columns = {name: models[name].copy() for name in screened}
+    for name, column in columns.items():
+        column[rows] += models[name][nearest] - screened[name][nearest]
+    return columns

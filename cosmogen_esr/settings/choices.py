@@ -1,0 +1,9 @@
+"""The names that settings and options choose from. The command line loads this, so it is light."""
+
+from typing import Literal, get_args
+
+EngineName = Literal["fast", "class"]
+Ranking = Literal["score", "chi2"]
+Perturbations = Literal["ppf", "none"]
+Stage = Literal["enumerate", "pretest", "screen", "refine", "confirm"]
+STAGES: tuple[Stage, ...] = get_args(Stage)

@@ -1,0 +1,51 @@
+"""From a campaign file and `--set` overrides to a `Campaign`."""
+
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from cosmogen_esr.cache import find_toml
+from cosmogen_esr.errors import InputError
+from cosmogen_esr.expressions.grammar import load_grammar
+from cosmogen_esr.expressions.toml_files import read_toml, validated
+from cosmogen_esr.settings.schema import Campaign
+
+
+def load_campaign(name: str | Path, overrides: Sequence[str] = ()) -> Campaign:
+    """Read a campaign: a path, or the name of a bundled one. Overrides are `KEY=VALUE`.
+
+    A relative path starts at the file's folder or, in an override, at the working folder.
+    """
+    path = find_toml("campaign", str(name), "enumerations")
+    settings = read_toml(path)
+    overridden = {_override(settings, assignment) for assignment in overrides}
+
+    def start(key: str) -> Path:
+        return Path() if any(key.startswith(known) for known in overridden) else path.parent
+
+    grammar = settings.get("grammar", "cosmogen")
+    if isinstance(grammar, str):
+        settings["grammar"] = load_grammar(find_toml("grammar", grammar, "grammar", start("grammar")))
+    return validated(Campaign, settings, f"{path.name} with --set" if overrides else path.name)
+
+
+def _override(settings: dict[str, Any], assignment: str) -> str:
+    key, equals, text = (part.strip() for part in assignment.partition("="))
+    if not (key and equals and text):
+        raise InputError(f'--set takes KEY=VALUE, such as max_complexity=8, not "{assignment}".')
+    *tables, last = key.split(".")
+    for table in tables:
+        if not isinstance(settings.get(table), dict):
+            settings[table] = {}
+        settings = settings[table]
+    try:
+        settings[last] = tomllib.loads(f"value = {text}")["value"]
+    except (tomllib.TOMLDecodeError, RecursionError):
+        if text[0] in "[{\"'":
+            raise InputError(
+                f"--set {key}: {text[:60]} is not a TOML value. Names in a list need quotes, "
+                """which a shell removes unless you write --set 'data=["sh0es"]'."""
+            ) from None
+        settings[last] = text  # a word whose quotes the shell has removed
+    return key
