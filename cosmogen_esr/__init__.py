@@ -1,1 +1,6 @@
 """Try every dark-energy formula up to a given complexity against cosmological data."""
+
+from cosmogen_esr.api import evaluate, fit, install, open_catalogue, run
+from cosmogen_esr.errors import CosmogenError, InputError
+
+__all__ = ["CosmogenError", "InputError", "evaluate", "fit", "install", "open_catalogue", "run"]

@@ -10,14 +10,15 @@ from filelock import FileLock
 
 from cosmogen_esr.arrays import Columns, FloatArray
 from cosmogen_esr.campaign.pool import Pool
-from cosmogen_esr.campaign.units import Progress, Unit, UnitStore, complete
+from cosmogen_esr.progress import Progress
+from cosmogen_esr.campaign.units import Unit, UnitStore, complete
 from cosmogen_esr.cosmology.history import History
 from cosmogen_esr.cosmology.parameters import Cosmology
 from cosmogen_esr.engines.calibration import Coverage, regress
 from cosmogen_esr.engines.design import DesignPoint, design
 from cosmogen_esr.errors import CosmogenError, ModelError
 
-Solver = Callable[[History, Cosmology[float]], FloatArray]
+from cosmogen_esr.engines.class_solver import Solver
 
 
 def _run(solver: Solver, point: DesignPoint) -> Columns:

@@ -3,20 +3,23 @@
 from collections.abc import Callable, Collection
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from cosmogen_esr.campaign.calibrating import calibrate
 from cosmogen_esr.campaign.jobs import compile_job
 from cosmogen_esr.campaign.pool import Pool
-from cosmogen_esr.campaign.units import Progress
-from cosmogen_esr.engines.calibration import coverage_of
+from cosmogen_esr.progress import Progress
+from cosmogen_esr.engines.calibration import Coverage, coverage_of
 from cosmogen_esr.engines.class_build import check_tools, class_folder, class_identity, ensure_class
 from cosmogen_esr.engines.class_solver import ClassSolver
+from cosmogen_esr.cache import cache_folder
+from cosmogen_esr.errors import InputError
 from cosmogen_esr.likelihoods.registry import REGISTRY, data_names, ensure_files
-from cosmogen_esr.settings.choices import EngineName
-from cosmogen_esr.settings.schema import Campaign
+from cosmogen_esr.settings.choices import EngineName, Perturbations
+from cosmogen_esr.settings.schema import CLASS_TIME_LIMIT, Campaign
 
-BUILDING_CLASS = "Building CLASS (once; about a minute)"
+_BUILDING_CLASS = "Building CLASS (once; about a minute)"
 
 
 def provenance(campaign: Campaign) -> dict[str, Any]:
@@ -41,11 +44,17 @@ def check(campaign: Campaign, engines: Collection[EngineName]) -> None:
         check_tools()
 
 
+def build_class(progress: Progress, source: Path | None = None) -> Path:
+    if not class_folder().exists():
+        progress(_BUILDING_CLASS, 0, 0)
+    return ensure_class(source)
+
+
 def ensure_calibration(campaign: Campaign, pool: Pool, progress: Progress) -> None:
     coverage = coverage_of(campaign)
     if not coverage.file.exists():
         progress("Calibrating the fast engine for these settings (once)", 0, 0)
-        ensure_class()
+        build_class(progress)
         solver = ClassSolver(coverage.perturbations, campaign.class_time_limit)
         calibrate(coverage, solver, coverage.cached_file, pool, progress)
 
@@ -61,6 +70,27 @@ def prepare(
     jobs: list[Callable[[], object]] = [partial(compile_job, campaign, with_fits=bool(engines))]
     progress("Loading the kernels (the first time, they take a minute to compile)", 0, 0)
     if _needs_class(campaign, engines) and not class_folder().exists():
-        progress(BUILDING_CLASS, 0, 0)
+        progress(_BUILDING_CLASS, 0, 0)
         jobs.append(ensure_class)
     list(pool.run(enumerate(jobs)))
+
+
+def install(source: Path | None, progress: Progress) -> Path:
+    """Get every data set and build CLASS, from `source` or the package index. Return the cache."""
+    if source is not None and not source.is_dir():
+        raise InputError(f"there is no folder {source}.")
+    check_tools()
+    for name in REGISTRY:
+        ensure_files(name, source)
+    build_class(progress, source)
+    return cache_folder()
+
+
+def remake_calibration(
+    target: Path, perturbations: Perturbations, pool: Pool, progress: Progress
+) -> None:
+    if not target.parent.is_dir() or target.suffix != ".npz":
+        raise InputError(f"{target} must be a .npz file in a folder that exists.")
+    build_class(progress)
+    solver = ClassSolver(perturbations, CLASS_TIME_LIMIT)
+    calibrate(Coverage(perturbations), solver, target, pool, progress)

@@ -10,7 +10,8 @@ from cosmogen_esr.arrays import IntArray
 from cosmogen_esr.campaign import jobs, preparing
 from cosmogen_esr.campaign.folder import RunFolder, open_folder
 from cosmogen_esr.campaign.pool import Pool
-from cosmogen_esr.campaign.units import Progress, Unit, complete
+from cosmogen_esr.progress import Progress
+from cosmogen_esr.campaign.units import Unit, complete
 from cosmogen_esr.catalogue.format import Header, write_catalogue
 from cosmogen_esr.catalogue.results import Results
 from cosmogen_esr.engines.columns import ENGINES, Status

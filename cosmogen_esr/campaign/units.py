@@ -12,13 +12,7 @@ from cosmogen_esr.cache import replacing
 from cosmogen_esr.campaign.pool import Pool
 from cosmogen_esr.engines.columns import Status
 from cosmogen_esr.errors import CosmogenError
-
-Progress = Callable[[str, int, int], None]
-"""Is told a task's name, how much of it is done, and its size (0 if it has none)."""
-
-
-def no_progress(task: str, done: int, total: int) -> None:
-    """Report nothing."""
+from cosmogen_esr.progress import Progress
 
 
 @dataclass(frozen=True)

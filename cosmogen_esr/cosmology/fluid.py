@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cosmogen_esr.arrays import FloatArray, IntArray
-from cosmogen_esr.compiled import kernel
+from cosmogen_esr.compiled import inline_kernel, inner_kernel, kernel
 from cosmogen_esr.cosmology.background import NODES, photons_and_neutrinos
 from cosmogen_esr.cosmology.parameters import PLANCK
 from cosmogen_esr.cosmology.verdicts import Verdict
@@ -60,7 +60,7 @@ def new_fluid(grid: FloatArray, width: int) -> Fluid:
     )
 
 
-@kernel
+@inner_kernel
 def trace(parameters: FloatArray, order: int, fluid: Fluid) -> int:
     """Fill in the density and w (CosmoGen Eqs. 6 and 1); return whether they are defined."""
     f, density, w = fluid.workspace, fluid.density, fluid.w
@@ -92,6 +92,13 @@ def trace(parameters: FloatArray, order: int, fluid: Fluid) -> int:
     return Verdict.VIABLE.value
 
 
+@inner_kernel
+def density_at_nodes(fluid: Fluid, out: FloatArray) -> None:
+    """Pick out the density that the background needs."""
+    for node in range(len(out)):
+        out[node] = fluid.density[fluid.background_nodes[node]]
+
+
 @kernel
 def w_slope(fluid: Fluid, i: int) -> float:
     """Return dw/dln a at a node, after a `trace` of order 2."""
@@ -100,7 +107,7 @@ def w_slope(fluid: Fluid, i: int) -> float:
     return 0.0 if math.isnan(slope) else float(slope)
 
 
-@kernel
+@inline_kernel
 def exceeds_share(fluid: Fluid, i: int, share: float) -> bool:
     """Return whether dark energy is at least this share of the total at a node."""
     return bool(fluid.density[i] * fluid.to_ratio[i] * (1 - share) >= share)

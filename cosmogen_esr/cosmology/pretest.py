@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosmogen_esr.arrays import Columns, FloatArray
-from cosmogen_esr.compiled import kernel
+from cosmogen_esr.compiled import inner_kernel, kernel
 from cosmogen_esr.cosmology.fluid import (
     COARSE_GRID,
     DENSE_GRID,
@@ -57,7 +57,7 @@ def pretest(formulas: Formulas, probes: FloatArray, criteria: Criteria) -> Colum
     }
 
 
-@kernel
+@inner_kernel
 def _penalty(parameters: FloatArray, criteria: Criteria, fluid: Fluid) -> float:
     if trace(parameters, np.int64(2), fluid) != Verdict.VIABLE.value:
         return math.inf
@@ -76,7 +76,7 @@ def _penalty(parameters: FloatArray, criteria: Criteria, fluid: Fluid) -> float:
     return math.inf if math.isnan(penalty) else penalty
 
 
-@kernel
+@inner_kernel
 def _keep_least_penalty(probes: FloatArray, criteria: Criteria, fluid: Fluid, outcome: Any) -> None:
     for i in range(len(probes)):
         penalty = _penalty(probes[i : i + 1], criteria, fluid)

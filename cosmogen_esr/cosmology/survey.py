@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cosmogen_esr.arrays import FloatArray, IntArray
-from cosmogen_esr.compiled import kernel
+from cosmogen_esr.compiled import inner_kernel
 from cosmogen_esr.cosmology.background import NODES
-from cosmogen_esr.cosmology.fluid import Fluid, judge
+from cosmogen_esr.cosmology.fluid import Fluid, density_at_nodes, judge
 from cosmogen_esr.cosmology.verdicts import Verdict
 
 PAPER_PROBES = (0.05, 0.95, 1000.0)
@@ -54,19 +54,18 @@ def new_samples() -> Samples:
     return Samples(np.zeros(CAPACITY), following, depth, verdict, density, np.zeros(1, np.int64))
 
 
-@kernel
+@inner_kernel
 def _append(value: float, w_limits: tuple[float, float], fluid: Fluid, samples: Samples) -> int:
     new = int(samples.count[0])
     samples.count[0] += 1
     samples.value[new] = value
     samples.verdict[new] = judge(samples.value[new : new + 1], np.int64(1), w_limits, fluid)
     if samples.verdict[new] == Verdict.VIABLE.value:
-        for node in range(len(fluid.background_nodes)):
-            samples.density[new, node] = fluid.density[fluid.background_nodes[node]]
+        density_at_nodes(fluid, samples.density[new])
     return new
 
 
-@kernel
+@inner_kernel
 def split(
     left: int, fraction: float, w_limits: tuple[float, float], fluid: Fluid, samples: Samples
 ) -> None:
@@ -79,7 +78,7 @@ def split(
     samples.depth[new] = samples.depth[left]
 
 
-@kernel
+@inner_kernel
 def hides_edge(left: int, samples: Samples) -> bool:
     """Return whether the gap after a sample needs splitting to find where a window ends."""
     here, there = samples.verdict[left], samples.verdict[samples.following[left]]
@@ -87,7 +86,7 @@ def hides_edge(left: int, samples: Samples) -> bool:
     return bool(here != there and samples.depth[left] < (_EDGE_HALVINGS if is_edge else _GAP_HALVINGS))
 
 
-@kernel
+@inner_kernel
 def survey(
     probes: FloatArray, w_limits: tuple[float, float], fluid: Fluid, samples: Samples
 ) -> None:

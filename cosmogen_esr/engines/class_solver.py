@@ -7,7 +7,7 @@ import pickle
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +24,8 @@ from cosmogen_esr.errors import CosmogenError, ModelError
 from cosmogen_esr.likelihoods.observables import MULTIPOLES, Scalars
 
 ClassInput = dict[str, str | float]
+Solver = Callable[[History, Cosmology[float]], FloatArray]
+"""Gives the observables of one model at one point, or raises `ModelError`."""
 
 
 def shared_input(perturbations: str) -> ClassInput:
@@ -79,7 +81,6 @@ class ClassSolver:
     threads: int = 1
 
     def __call__(self, history: History, cosmology: Cosmology[float]) -> FloatArray:
-        """Return the observables of one model at one point, or raise `ModelError`."""
         outputs = self.run(class_input(history, cosmology, self.perturbations))
         return observables_from(outputs, cosmology)
 

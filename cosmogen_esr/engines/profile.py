@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cosmogen_esr.arrays import FloatArray, IntArray
-from cosmogen_esr.compiled import inner_kernel, kernel, vector_kernel
+from cosmogen_esr.compiled import inner_kernel, vector_kernel
 from cosmogen_esr.engines.response import Predictor, predict
 from cosmogen_esr.likelihoods.likelihood import Scorer, score
 
@@ -77,7 +77,7 @@ def copy(source: FloatArray, target: FloatArray) -> None:
         target[i] = source[i]
 
 
-@kernel
+@inner_kernel
 def misfit(density: FloatArray, point: FloatArray, problem: Problem, out: FloatArray) -> float:
     """Fill in the residuals at a point, and return the sum of their squares."""
     predict(density, point, problem.predictor)

@@ -3,8 +3,11 @@
 from collections.abc import Mapping
 from typing import Protocol
 
-from cosmogen_esr.arrays import Columns
+import numpy as np
+
+from cosmogen_esr.arrays import Columns, FloatArray
 from cosmogen_esr.expressions.formulas import Formulas
+from cosmogen_esr.expressions.operators import FIRST_PARAMETER, PARAMETER_NAMES
 
 Point = Mapping[str, float]
 """A value for every cosmological parameter, and for each of the formula's."""
@@ -19,3 +22,14 @@ class Engine(Protocol):
     def evaluate(self, formula: Formulas, point: Point) -> Columns: ...
 
     def fit(self, formulas: Formulas) -> Columns: ...
+
+
+def parameter_names(formula: Formulas) -> tuple[str, ...]:
+    """Return the parameters that one formula holds."""
+    return tuple(name for i, name in enumerate(PARAMETER_NAMES) if FIRST_PARAMETER + i in formula.codes)
+
+
+def formula_values(formula: Formulas, point: Point) -> FloatArray:
+    """Return the formula's own parameters at a point, as the evaluator takes them."""
+    used = parameter_names(formula)
+    return np.array([point[name] if name in used else np.nan for name in PARAMETER_NAMES], float)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from cosmogen_esr.arrays import BoolArray, FloatArray, IntArray
 from cosmogen_esr.compiled import inner_kernel, kernel
-from cosmogen_esr.cosmology.fluid import Fluid, judge, w_slope
+from cosmogen_esr.cosmology.fluid import Fluid, judge
 from cosmogen_esr.cosmology.survey import CAPACITY, END, Samples, hides_edge, split, survey
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.engines.profile import Descent, Problem, copy, dot, forget_jacobian, profile
@@ -44,7 +44,7 @@ class Search(NamedTuple):
 class BestFits(NamedTuple):
     """One row for each model."""
 
-    verdict: IntArray
+    verdict: IntArray  # if no D is viable, the fault to report
     value: FloatArray  # of D, as [model, 1]
     at_edge: BoolArray  # D ended on its prior's bound, or where the model stops being viable
     point: FloatArray
@@ -182,6 +182,8 @@ def fit_all(
             fits.verdict[row] = judge(fits.value[row], np.int64(1), search.w_limits, dense)
             if fits.verdict[row] == _VIABLE:
                 break
+        else:
+            fits.verdict[row] = samples.verdict[: samples.count[0]].max()
         fits.at_edge[row] = _is_at_edge(best, samples)
         copy(problem.box.start, fits.point[row])
         if search.curve.chi2[best] < math.inf:

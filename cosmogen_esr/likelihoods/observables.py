@@ -1,8 +1,10 @@
 """What engines predict and data respond to: one vector, with named parts."""
 
-from typing import NamedTuple
+from typing import Generic, NamedTuple
 
 import numpy as np
+
+from cosmogen_esr.cosmology.parameters import Value
 
 L_MAX = 2508
 SPECTRA = ("tt", "te", "ee", "pp")
@@ -11,15 +13,15 @@ MULTIPOLES = np.arange(L_MAX + 1)
 SPECTRA_SIZE = len(SPECTRA) * len(MULTIPOLES)
 
 
-class Scalars(NamedTuple):
+class Scalars(NamedTuple, Generic[Value]):
     """The observables that follow the spectra."""
 
-    H0: float  # km/s/Mpc
-    Omega_m: float  # with the massive neutrino
-    sigma8: float
-    S8: float
-    r_drag: float  # Mpc
-    A_planck: float
+    H0: Value  # km/s/Mpc
+    Omega_m: Value  # with the massive neutrino
+    sigma8: Value
+    S8: Value
+    r_drag: Value  # Mpc
+    A_planck: Value
 
 
 SCALARS = Scalars._fields

@@ -8,6 +8,8 @@ from cosmogen_esr.cosmology.parameters import LIMITS, NAMES, PLANCK
 from cosmogen_esr.expressions.grammar import Grammar
 from cosmogen_esr.settings.choices import EngineName, Perturbations, Ranking
 
+CLASS_TIME_LIMIT = 120.0  # seconds; a run takes about 4
+
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Count = Annotated[int, Field(strict=True, ge=0)]
 
@@ -119,7 +121,7 @@ class Campaign(Table):
     perturbations: Perturbations = "ppf"
     rank_by: Ranking = "score"
     seed: Count = 0
-    class_time_limit: Annotated[Number, Field(gt=0, le=1e6)] = 120.0
+    class_time_limit: Annotated[Number, Field(gt=0, le=1e6)] = CLASS_TIME_LIMIT
     parameters: Parameters = Parameters()
     pretest: Pretest = Pretest()
     screen: Screen = Screen()

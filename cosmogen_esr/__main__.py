@@ -1,0 +1,3 @@
+from cosmogen_esr.cli import main
+
+main()

@@ -1,0 +1,100 @@
+"""What users call, from Python or through the commands.
+
+Each function imports what it needs, so that reading a catalogue never waits for Numba.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cosmogen_esr.progress import Progress, no_progress
+from cosmogen_esr.settings.choices import EngineName, Perturbations, Stage
+
+if TYPE_CHECKING:
+    from cosmogen_esr.catalogue.catalogue import Catalogue
+    from cosmogen_esr.catalogue.rows import Row
+
+
+def install(source: str | Path | None = None, *, progress: Progress = no_progress) -> Path:
+    """Build CLASS and get the data now, from a folder if one is given. Return the cache."""
+    from cosmogen_esr.campaign import preparing
+
+    return preparing.install(None if source is None else Path(source).expanduser(), progress)
+
+
+def run(
+    campaign: str | Path,
+    output: str | Path,
+    *,
+    until: Stage = "confirm",
+    overrides: Sequence[str] = (),
+    progress: Progress = no_progress,
+) -> Catalogue | None:
+    """Run or resume a campaign. Under `mpirun`, every rank but the first works and gets `None`."""
+    from cosmogen_esr.campaign import stages
+    from cosmogen_esr.campaign.pool import open_pool
+    from cosmogen_esr.settings.reader import load_campaign
+
+    with open_pool() as pool:
+        if pool is None:
+            return None
+        settings, folder = load_campaign(campaign, overrides), Path(output).expanduser()
+        return open_catalogue(stages.run(settings, folder, until, pool, progress))
+
+
+def evaluate(
+    formula: str,
+    campaign: str | Path,
+    at: Mapping[str, float],
+    *,
+    engine: EngineName = "class",
+    overrides: Sequence[str] = (),
+    progress: Progress = no_progress,
+) -> Row:
+    """Return the χ² of a formula at one point. Parameters not in `at` must be fixed ones."""
+    from cosmogen_esr.campaign import single
+    from cosmogen_esr.campaign.pool import local_pool
+    from cosmogen_esr.settings.reader import load_campaign
+
+    settings = load_campaign(campaign, overrides)
+    with local_pool() as pool:
+        return single.evaluate(formula, settings, at, engine, pool, progress)
+
+
+def fit(
+    formula: str,
+    campaign: str | Path,
+    *,
+    engine: EngineName = "class",
+    overrides: Sequence[str] = (),
+    progress: Progress = no_progress,
+) -> Row:
+    """Return the best fit of a formula over the campaign's priors."""
+    from cosmogen_esr.campaign import single
+    from cosmogen_esr.campaign.pool import local_pool
+    from cosmogen_esr.settings.reader import load_campaign
+
+    settings = load_campaign(campaign, overrides)
+    with local_pool() as pool:
+        return single.fit(formula, settings, engine, pool, progress)
+
+
+def calibrate(
+    output: str | Path, *, perturbations: Perturbations = "ppf", progress: Progress = no_progress
+) -> None:
+    """Remake a calibration of the fast engine that ships with the package."""
+    from cosmogen_esr.campaign import preparing
+    from cosmogen_esr.campaign.pool import open_pool
+
+    with open_pool() as pool:
+        if pool is not None:
+            preparing.remake_calibration(Path(output).expanduser(), perturbations, pool, progress)
+
+
+def open_catalogue(path: str | Path) -> Catalogue:
+    """Open a catalogue, given the file or its run folder."""
+    from cosmogen_esr.catalogue.catalogue import Catalogue
+
+    return Catalogue(path)

@@ -1,0 +1,105 @@
+"""One typed formula under a campaign's data and settings."""
+
+import math
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+
+from cosmogen_esr.arrays import Columns
+from cosmogen_esr.campaign import preparing
+from cosmogen_esr.campaign.jobs import LAMBDA_CDM
+from cosmogen_esr.campaign.pool import Pool
+from cosmogen_esr.progress import Progress
+from cosmogen_esr.catalogue.results import Results
+from cosmogen_esr.catalogue.rows import Row, row_at
+from cosmogen_esr.cosmology.background import dark_energy_today
+from cosmogen_esr.cosmology.history import history_of
+from cosmogen_esr.cosmology.parameters import NAMES
+from cosmogen_esr.engines.columns import Status
+from cosmogen_esr.engines.protocol import Engine, Point, formula_values, parameter_names
+from cosmogen_esr.engines.registry import standalone_engine
+from cosmogen_esr.errors import CosmogenError, InputError, ModelError, unknown_name
+from cosmogen_esr.expressions.formulas import Formulas
+from cosmogen_esr.expressions.operators import PARAMETER_NAMES
+from cosmogen_esr.expressions.parsing import parse
+from cosmogen_esr.settings.choices import EngineName
+from cosmogen_esr.settings.schema import Campaign, check_limits
+
+
+def evaluate(
+    text: str,
+    campaign: Campaign,
+    at: Mapping[str, float],
+    engine: EngineName,
+    pool: Pool,
+    progress: Progress,
+) -> Row:
+    """Return the χ² of a formula at one point, whatever the pre-test would say of it."""
+    formula = parse(text)
+    preparing.check(campaign, [engine])
+    point = _full_point(formula, campaign, at)
+    try:
+        history_of(formula, formula_values(formula, point))
+    except ModelError as error:
+        raise InputError(f'"{text}" is no model at this point: {error}.') from None
+    result = _engine(campaign, engine, pool, progress, len(pool)).evaluate(formula, point)
+    given = {f"parameters/{name}": np.array([value]) for name, value in at.items()}
+    return _row(formula, result | given, {})
+
+
+def fit(text: str, campaign: Campaign, engine: EngineName, pool: Pool, progress: Progress) -> Row:
+    """Return the best fit of a formula, found with no starting point."""
+    formula = parse(text)
+    if formula.parameter_count[0] > 1:
+        raise InputError(f'"{text}" has a parameter besides D, and a fit takes only D.')
+    preparing.check(campaign, [engine])
+    fitter = _engine(campaign, engine, pool, progress, threads=max(len(pool) // 2, 1))
+    fits = dict(pool.run(enumerate(partial(fitter.fit, f) for f in (formula, parse(LAMBDA_CDM)))))
+    baseline = fits[1]["chi2"][0] if fits[1]["status"] == Status.OK else None
+    return _row(formula, fits[0], {} if baseline is None else {engine: float(baseline)})
+
+
+def _engine(
+    campaign: Campaign, engine: EngineName, pool: Pool, progress: Progress, threads: int
+) -> Engine:
+    if engine == "fast":
+        preparing.ensure_calibration(campaign, pool, progress)
+    else:
+        preparing.build_class(progress)
+    return standalone_engine(engine, campaign, threads)
+
+
+def _row(formula: Formulas, result: Columns, baselines: Mapping[str, float]) -> Row:
+    table = Results(formula.text(), formula.complexity)
+    table.record(np.array([0]), result)
+    row = row_at(table.columns, 0, table.reasons, baselines)
+    if row.status == "rejected":
+        raise InputError(f'"{row.formula}" is no model anywhere in the prior: {row.reason}.')
+    if row.status == "failed":
+        raise CosmogenError(f'"{row.formula}" could not be computed: {row.reason}.')
+    return row
+
+
+def _full_point(formula: Formulas, campaign: Campaign, at: Mapping[str, float]) -> Point:
+    """Return the given values with the campaign's fixed ones, refusing any gap or leftover."""
+    needed = (*parameter_names(formula), *NAMES)
+    for name, value in at.items():
+        if name not in needed:
+            unused = f"the formula has no {name}, so its value would be ignored."
+            raise InputError(unused if name in PARAMETER_NAMES else unknown_name("parameter", name, needed))
+        if not math.isfinite(value):
+            raise InputError(f"{name} must be a finite number, not {value}.")
+        if name in NAMES:
+            try:
+                check_limits(name, value)
+            except ValueError as error:
+                raise InputError(str(error)) from None
+    fixed = {name: value for name, value in campaign.parameters if isinstance(value, float)}
+    point = fixed | dict(at)
+    if missing := [name for name in needed if name not in point]:
+        example = " ".join(f"{name}=VALUE" for name in missing)
+        raise InputError(f"the campaign does not fix {', '.join(missing)}. Add --at {example}.")
+    if dark_energy_today(point["h"], point["omega_b"] + point["omega_cdm"]) <= 0:
+        raise InputError("omega_b + omega_cdm reaches h², which leaves no dark energy.")
+    return point

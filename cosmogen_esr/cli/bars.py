@@ -1,0 +1,39 @@
+"""Progress bars on standard error, with the time left."""
+
+import sys
+from typing import NoReturn, Self
+
+from tqdm import tqdm
+
+
+class ProgressBars:
+    """A `Progress` callback. It also draws into the pipe that `mpirun` puts before the terminal."""
+
+    def __init__(self) -> None:
+        self._bar: tqdm[NoReturn] | None = None
+
+    def __call__(self, task: str, done: int, total: int) -> None:
+        if total == 0:
+            tqdm.write(task, file=sys.stderr)
+            return
+        if self._bar is None:
+            self._bar = tqdm(
+                desc=f"{task:9}",
+                initial=done,
+                total=total,
+                ncols=80,
+                smoothing=0,
+                mininterval=0.2 if sys.stderr.isatty() else 1,
+                bar_format="{l_bar}{bar}| {n:,}/{total:,} [{elapsed}, {remaining} left]",
+            )
+        self._bar.update(done - self._bar.n)
+        if done == total:
+            self.__exit__()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.close()
+        self._bar = None

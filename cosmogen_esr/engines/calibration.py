@@ -1,0 +1,155 @@
+"""Regress CLASS's runs on the features, and know which settings the result covers."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cosmogen_esr.arrays import BoolArray, FloatArray
+from cosmogen_esr.cache import PACKAGE, cache_folder, replacing
+from cosmogen_esr.compiled import kernel
+from cosmogen_esr.cosmology.background import new_expansion
+from cosmogen_esr.cosmology.parameters import NAMES, PLANCK, Cosmology
+from cosmogen_esr.engines.class_build import class_identity
+from cosmogen_esr.engines.class_solver import shared_input
+from cosmogen_esr.engines.design import RUNS, SPREAD, DesignPoint
+from cosmogen_esr.engines.features import Features, measure
+from cosmogen_esr.engines.response import (
+    FEATURES,
+    ONE,
+    Polynomial,
+    factors_of,
+    fill_terms,
+    sigma8_scale,
+    spectrum_scale,
+)
+from cosmogen_esr.engines.terms import SCALAR_TERMS, SPECTRUM_TERMS
+from cosmogen_esr.likelihoods.observables import SPECTRA_SIZE, position
+from cosmogen_esr.settings.choices import Perturbations
+from cosmogen_esr.settings.schema import Campaign
+
+_COVERED_SPREADS = 2.0
+_MAX_LEVERAGE = 2.0
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The settings that one calibration serves."""
+
+    perturbations: Perturbations
+    centre: Cosmology[float] = PLANCK
+
+    @property
+    def key(self) -> str:
+        recipe = (self, class_identity(), shared_input(self.perturbations), RUNS, SPECTRUM_TERMS, SCALAR_TERMS)
+        return f"{self.perturbations}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]}"
+
+    @property
+    def cached_file(self) -> Path:
+        return cache_folder("calibrations") / f"{self.key}.npz"
+
+    @property
+    def file(self) -> Path:
+        if self.centre == PLANCK:
+            return PACKAGE / "engines" / "calibrations" / f"{self.perturbations}.npz"
+        return self.cached_file
+
+
+def coverage_of(campaign: Campaign) -> Coverage:
+    """Centre on Planck's values, but for a parameter that the campaign keeps far from its own."""
+    centre = []
+    for name, planck, spread in zip(NAMES, PLANCK, SPREAD, strict=True):
+        nearest = float(np.clip(planck, *campaign.parameters.bounds(name)))
+        is_covered = spread == 0 or abs(nearest - planck) <= _COVERED_SPREADS * spread
+        centre.append(planck if is_covered else nearest)
+    return Coverage(campaign.perturbations, Cosmology(*centre))
+
+
+@dataclass(frozen=True)
+class Calibration:
+    centre: FloatArray
+    inverse_spread: FloatArray
+    terms: NDArray[np.str_]
+    sigma8: FloatArray
+    r_drag: FloatArray
+    spectra: NDArray[np.float32]  # [observable, term]
+    whitening: FloatArray  # of the terms among the runs: a point's leverage is |terms @ this|²
+
+    @property
+    def polynomial(self) -> Polynomial:
+        factors = factors_of(self.terms.tolist())
+        return Polynomial(self.centre, self.inverse_spread, factors, self.sigma8, self.r_drag)
+
+    def covers(self, features: FloatArray) -> BoolArray:
+        """Return which rows of features lie among the runs, where the regression is accurate."""
+        leverage = ((_terms(features, self.polynomial) @ self.whitening) ** 2).sum(axis=1)
+        return np.asarray(leverage < _MAX_LEVERAGE)
+
+    def with_fixed(self, fixed: Mapping[str, float]) -> tuple[Polynomial, FloatArray]:
+        """Return the polynomial and its spectra, with fixed parameters folded into fewer terms."""
+        polynomial = self.polynomial
+        features = np.array([fixed.get(name, np.nan) for name in Features._fields])
+        scaled = np.ones(ONE + 1)
+        fill_terms(features, polynomial, scaled, np.empty(len(self.terms)))
+        is_fixed = np.append(np.tile(np.isfinite(features), 2), True)[polynomial.factors]
+        weights = np.where(is_fixed, scaled[polynomial.factors], 1).prod(axis=1)
+        remaining = np.sort(np.where(is_fixed, ONE, polynomial.factors), axis=1)
+        factors, merged_into = np.unique(remaining, axis=0, return_inverse=True)
+        merge = weights[:, None] * (merged_into.reshape(-1, 1) == np.arange(len(factors)))
+        folded = polynomial._replace(factors=factors, sigma8=self.sigma8 @ merge, r_drag=self.r_drag @ merge)
+        return folded, self.spectra @ merge
+
+    def save(self, path: Path) -> None:
+        with replacing(path) as temporary:
+            np.savez_compressed(temporary, **asdict(self))
+
+
+@cache
+def load_calibration(coverage: Coverage) -> Calibration:
+    with np.load(coverage.file) as arrays:
+        return Calibration(**arrays)
+
+
+def _terms(features: FloatArray, polynomial: Polynomial) -> FloatArray:
+    terms = np.empty((len(features), len(polynomial.factors)))
+    _fill_all_terms(features, polynomial, np.ones(ONE + 1), terms)
+    return terms
+
+
+@kernel
+def _fill_all_terms(features: FloatArray, polynomial: Polynomial, scaled: FloatArray, terms: FloatArray) -> None:
+    for row in range(len(features)):
+        fill_terms(features[row], polynomial, scaled, terms[row])
+
+
+def regress(runs: Sequence[DesignPoint], observables: FloatArray) -> Calibration:
+    """Fit the polynomials to CLASS's observables, [run, observable], by least squares."""
+    features, points = np.empty((len(runs), FEATURES)), np.array([run.cosmology for run in runs])
+    for run, point, row in zip(runs, points, features, strict=True):
+        measure(run.history.at_background_nodes, point, new_expansion(), row)
+    names = list(dict.fromkeys(SPECTRUM_TERMS + SCALAR_TERMS))
+    centre, inverse_spread = features.mean(axis=0), 1 / features.std(axis=0)
+    unfitted = np.zeros(len(names))
+    terms = _terms(features, Polynomial(centre, inverse_spread, factors_of(names), unfitted, unfitted))
+
+    def solve(chosen: Sequence[str], values: FloatArray) -> FloatArray:
+        is_chosen = np.isin(names, chosen)
+        coefficients = np.zeros((len(names), *values.shape[1:]))
+        coefficients[is_chosen] = np.linalg.lstsq(terms[:, is_chosen], values)[0]
+        return coefficients
+
+    spectra = observables[:, :SPECTRA_SIZE] / np.array([[spectrum_scale(p)] for p in points])
+    sigma8 = observables[:, position("sigma8")] / np.array([sigma8_scale(f) for f in features])
+    return Calibration(
+        centre=centre,
+        inverse_spread=inverse_spread,
+        terms=np.array(names),
+        sigma8=solve(SCALAR_TERMS, np.log(sigma8)),
+        r_drag=solve(SCALAR_TERMS, np.log(observables[:, position("r_drag")])),
+        spectra=solve(SPECTRUM_TERMS, spectra).T.astype(np.float32),
+        whitening=np.linalg.inv(np.linalg.qr(terms, mode="r")),
+    )

@@ -1,0 +1,72 @@
+"""The few numbers through which a model reaches the CMB and σ₈."""
+
+import math
+from typing import NamedTuple
+
+from cosmogen_esr.arrays import FloatArray
+from cosmogen_esr.compiled import vector_kernel
+from cosmogen_esr.cosmology.background import (
+    PANELS,
+    Expansion,
+    acoustic_angle,
+    dark_energy_today,
+    expand,
+)
+from cosmogen_esr.cosmology.parameters import INDEX
+
+
+class Features(NamedTuple):
+    """The place of each in an array. Below, x = χ/χ*, and the lag is 1 − `Expansion.growth`."""
+
+    angle: int  # θ*
+    omega_cdm: int
+    omega_b: int
+    n_s: int
+    tau_reio: int
+    logA: int
+    ln_h: int
+    growth: int  # today
+    lag_far: int  # ∫ lag dx: this and the next two set the lensing
+    lag: int  # ∫ lag (1 − x)² dx
+    lag_near: int  # ∫ lag (1 − x)⁸ dx
+    isw: int  # ∫ (d lag/dx)² x/(x + 0.1) dx, the late ISW power in Limber's approximation
+    dark_equality: int  # dark energy's share of the total at z ≈ 2800
+    dark_star: int  # at z ≈ 1170
+    dark_after: int  # at z ≈ 150
+
+
+FEATURE = Features(*range(len(Features._fields)))
+_EQUALITY_NODE, _STAR_NODE, _AFTER_NODE = 3, 5, 10
+
+
+@vector_kernel
+def measure(density: FloatArray, point: FloatArray, expansion: Expansion, out: FloatArray) -> None:
+    """Fill in the features of a history at a point."""
+    h, matter = point[INDEX.h], point[INDEX.omega_b] + point[INDEX.omega_cdm]
+    dark = dark_energy_today(h, matter)
+    expand(density, dark if dark > 0 else math.nan, matter, expansion)
+    far = middle = near = isw = 0.0
+    per_distance = 1 / expansion.distance[0]
+    for i in range(PANELS):
+        x = (expansion.distance[i] + expansion.distance[i + 1]) / 2 * per_distance
+        width = (expansion.distance[i] - expansion.distance[i + 1]) * per_distance
+        area = width * (1 - (expansion.growth[i] + expansion.growth[i + 1]) / 2)
+        far += area
+        middle += area * (1 - x) ** 2
+        near += area * (1 - x) ** 8
+        isw += (expansion.growth[i] - expansion.growth[i + 1]) ** 2 * x / (width * (x + 0.1))
+    out[FEATURE.angle] = acoustic_angle(point[INDEX.omega_b], expansion)
+    out[FEATURE.omega_cdm] = point[INDEX.omega_cdm]
+    out[FEATURE.omega_b] = point[INDEX.omega_b]
+    out[FEATURE.n_s] = point[INDEX.n_s]
+    out[FEATURE.tau_reio] = point[INDEX.tau_reio]
+    out[FEATURE.logA] = point[INDEX.logA]
+    out[FEATURE.ln_h] = math.log(h)
+    out[FEATURE.growth] = expansion.growth[PANELS]
+    out[FEATURE.lag_far] = far
+    out[FEATURE.lag] = middle
+    out[FEATURE.lag_near] = near
+    out[FEATURE.isw] = isw
+    out[FEATURE.dark_equality] = expansion.dark_fraction[_EQUALITY_NODE]
+    out[FEATURE.dark_star] = expansion.dark_fraction[_STAR_NODE]
+    out[FEATURE.dark_after] = expansion.dark_fraction[_AFTER_NODE]
