@@ -19,7 +19,9 @@ def sha256(path: Path) -> str:
 
 def find_by_hash(folder: Path, name: str, digest: str) -> Path | None:
     """Return a file of this name and content, anywhere under `folder`."""
-    return next((p for p in sorted(folder.rglob(name)) if p.is_file() and sha256(p) == digest), None)
+    return next(
+        (p for p in sorted(folder.rglob(name)) if p.is_file() and sha256(p) == digest), None
+    )
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,20 @@
 """Calibrate the fast engine in the pool, for settings that no shipped calibration covers."""
 
 import shutil
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
 
-from cosmogen_esr.arrays import Columns, FloatArray
+from cosmogen_esr.arrays import Columns
 from cosmogen_esr.campaign.pool import Pool
-from cosmogen_esr.progress import Progress
 from cosmogen_esr.campaign.units import Unit, UnitStore, complete
-from cosmogen_esr.cosmology.history import History
-from cosmogen_esr.cosmology.parameters import Cosmology
 from cosmogen_esr.engines.calibration import Coverage, regress
+from cosmogen_esr.engines.class_solver import Solver
 from cosmogen_esr.engines.design import DesignPoint, design
 from cosmogen_esr.errors import CosmogenError, ModelError
-
-from cosmogen_esr.engines.class_solver import Solver
+from cosmogen_esr.progress import Progress
 
 
 def _run(solver: Solver, point: DesignPoint) -> Columns:

@@ -77,7 +77,9 @@ class RunFolder:
             before = json.loads(self._state_file.read_text(encoding="utf-8"))
             self._state["seconds"] = before["seconds"]
         except (ValueError, KeyError, TypeError):
-            raise InputError(f"{self._state_file} is not a run's. Choose another --output.") from None
+            raise InputError(
+                f"{self._state_file} is not a run's. Choose another --output."
+            ) from None
         changes = conflicts(before["settings"], self._state["settings"])
         changes = changes or conflicts(before["provenance"], self._state["provenance"])
         if changes:

@@ -1,5 +1,7 @@
 """What workers do. Each function takes all that it needs, so it can run on any rank."""
 
+import numpy as np
+
 from cosmogen_esr.arrays import Columns
 from cosmogen_esr.cosmology.pretest import Criteria, pretest
 from cosmogen_esr.cosmology.space import model_space
@@ -10,8 +12,6 @@ from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.settings.choices import EngineName
 from cosmogen_esr.settings.schema import Campaign
-
-import numpy as np
 
 LAMBDA_CDM = "1"
 

@@ -6,16 +6,16 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from cosmogen_esr.cache import cache_folder
 from cosmogen_esr.campaign.calibrating import calibrate
 from cosmogen_esr.campaign.jobs import compile_job
 from cosmogen_esr.campaign.pool import Pool
-from cosmogen_esr.progress import Progress
 from cosmogen_esr.engines.calibration import Coverage, coverage_of
 from cosmogen_esr.engines.class_build import check_tools, class_folder, class_identity, ensure_class
 from cosmogen_esr.engines.class_solver import ClassSolver
-from cosmogen_esr.cache import cache_folder
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.likelihoods.registry import REGISTRY, data_names, ensure_files
+from cosmogen_esr.progress import Progress
 from cosmogen_esr.settings.choices import EngineName, Perturbations
 from cosmogen_esr.settings.schema import CLASS_TIME_LIMIT, Campaign
 

@@ -10,7 +10,6 @@ from cosmogen_esr.arrays import Columns
 from cosmogen_esr.campaign import preparing
 from cosmogen_esr.campaign.jobs import LAMBDA_CDM
 from cosmogen_esr.campaign.pool import Pool
-from cosmogen_esr.progress import Progress
 from cosmogen_esr.catalogue.results import Results
 from cosmogen_esr.catalogue.rows import Row, row_at
 from cosmogen_esr.cosmology.background import dark_energy_today
@@ -23,6 +22,7 @@ from cosmogen_esr.errors import CosmogenError, InputError, ModelError, unknown_n
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.operators import PARAMETER_NAMES
 from cosmogen_esr.expressions.parsing import parse
+from cosmogen_esr.progress import Progress
 from cosmogen_esr.settings.choices import EngineName
 from cosmogen_esr.settings.schema import Campaign, check_limits
 
@@ -87,7 +87,9 @@ def _full_point(formula: Formulas, campaign: Campaign, at: Mapping[str, float]) 
     for name, value in at.items():
         if name not in needed:
             unused = f"the formula has no {name}, so its value would be ignored."
-            raise InputError(unused if name in PARAMETER_NAMES else unknown_name("parameter", name, needed))
+            raise InputError(
+                unused if name in PARAMETER_NAMES else unknown_name("parameter", name, needed)
+            )
         if not math.isfinite(value):
             raise InputError(f"{name} must be a finite number, not {value}.")
         if name in NAMES:

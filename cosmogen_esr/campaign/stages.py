@@ -10,7 +10,6 @@ from cosmogen_esr.arrays import IntArray
 from cosmogen_esr.campaign import jobs, preparing
 from cosmogen_esr.campaign.folder import RunFolder, open_folder
 from cosmogen_esr.campaign.pool import Pool
-from cosmogen_esr.progress import Progress
 from cosmogen_esr.campaign.units import Unit, complete
 from cosmogen_esr.catalogue.format import Header, write_catalogue
 from cosmogen_esr.catalogue.results import Results
@@ -20,6 +19,7 @@ from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.inference.confirmation import contenders, corrected
 from cosmogen_esr.inference.ranking import is_confirmed
+from cosmogen_esr.progress import Progress
 from cosmogen_esr.settings.choices import STAGES, EngineName, Stage
 from cosmogen_esr.settings.schema import Campaign
 

@@ -24,7 +24,9 @@ class Catalogue:
         baselines = dict(StoredTable(file["baselines"]))
         fitted = np.flatnonzero(baselines["status"] == Status.OK)
         plain = [row_at(baselines, index, self._reasons, {}) for index in fitted]
-        self._baseline_chi2 = {row.engine: row.chi2 for row in plain if row.engine and row.chi2 is not None}
+        self._baseline_chi2 = {
+            row.engine: row.chi2 for row in plain if row.engine and row.chi2 is not None
+        }
         self.baseline = (
             row_at(baselines, fitted[-1], self._reasons, self._baseline_chi2) if plain else None
         )

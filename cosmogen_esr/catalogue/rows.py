@@ -42,7 +42,9 @@ def row_at(
     cells |= {name: labels[cells[name]] for name, labels in LABELS.items() if name in cells}
 
     def group(prefix: str) -> dict[str, float]:
-        return {name.removeprefix(prefix): x for name, x in cells.items() if name.startswith(prefix)}
+        return {
+            name.removeprefix(prefix): x for name, x in cells.items() if name.startswith(prefix)
+        }
 
     chi2, engine = cells.get("chi2"), cells["engine"]
     return Row(

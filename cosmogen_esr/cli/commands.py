@@ -87,7 +87,9 @@ def evaluate(
     """
     point = _parse_point(at)
     with ProgressBars() as bars:
-        row = api.evaluate(formula, campaign, point, engine=engine, overrides=overrides, progress=bars)
+        row = api.evaluate(
+            formula, campaign, point, engine=engine, overrides=overrides, progress=bars
+        )
     display.json(row) if as_json else display.model(row)
 
 
@@ -144,7 +146,9 @@ def pareto(catalogue: CataloguePath, /, *, as_json: Json = False) -> None:
 
 
 @app.command
-def find(catalogue: CataloguePath, formula: Formula, /, *more: Formula, as_json: Json = False) -> None:
+def find(
+    catalogue: CataloguePath, formula: Formula, /, *more: Formula, as_json: Json = False
+) -> None:
     """Show the row of each formula, however it is spelled."""
     opened, formulas = api.open_catalogue(catalogue), (formula, *more)
     rows = [opened.find(text) for text in formulas]

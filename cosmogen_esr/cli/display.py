@@ -65,7 +65,9 @@ def table(rows: Sequence[Row]) -> None:
         return
     grid = Table(box=None, pad_edge=False)
     for name in _cells(rows[0]):
-        grid.add_column(name, justify="left" if name in ("formula", "engine", "at edge") else "right")
+        grid.add_column(
+            name, justify="left" if name in ("formula", "engine", "at edge") else "right"
+        )
     for row in rows:
         grid.add_row(*_cells(row).values())
     _show(grid)
@@ -116,7 +118,9 @@ def leaderboard(catalogue: Catalogue, rows: Sequence[Row]) -> None:
         _show(f"\nΛCDM: {_baseline(catalogue.baseline)}.")
     if rows and rows[0].id is not None:
         ties = catalogue.ties(rows[0].id)
-        _show(f"{ties:,} other models tie with the best: their χ² is within 1 of {rows[0].chi2:.2f}.")
+        _show(
+            f"{ties:,} other models tie with the best: their χ² is within 1 of {rows[0].chi2:.2f}."
+        )
     if campaign_note := catalogue.header.campaign["note"]:
         _show(campaign_note)
 

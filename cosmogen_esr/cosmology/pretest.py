@@ -110,7 +110,9 @@ def _pretest_all(
         # Before giving the model up, look between the probes.
         load(codes[row], constants, coarse.workspace)
         survey(probes, criteria.w_limits, coarse, samples)
-        _keep_least_penalty(samples.value[len(probes) : samples.count[0]], criteria, sparse, outcome)
+        _keep_least_penalty(
+            samples.value[len(probes) : samples.count[0]], criteria, sparse, outcome
+        )
         for i in range(samples.count[0]):
             if outcome.verdict == viable:
                 break

@@ -83,7 +83,9 @@ def hides_edge(left: int, samples: Samples) -> bool:
     """Return whether the gap after a sample needs splitting to find where a window ends."""
     here, there = samples.verdict[left], samples.verdict[samples.following[left]]
     is_edge = min(here, there) == Verdict.VIABLE.value
-    return bool(here != there and samples.depth[left] < (_EDGE_HALVINGS if is_edge else _GAP_HALVINGS))
+    return bool(
+        here != there and samples.depth[left] < (_EDGE_HALVINGS if is_edge else _GAP_HALVINGS)
+    )
 
 
 @inner_kernel

@@ -45,7 +45,14 @@ class Coverage:
 
     @property
     def key(self) -> str:
-        recipe = (self, class_identity(), shared_input(self.perturbations), RUNS, SPECTRUM_TERMS, SCALAR_TERMS)
+        recipe = (
+            self,
+            class_identity(),
+            shared_input(self.perturbations),
+            RUNS,
+            SPECTRUM_TERMS,
+            SCALAR_TERMS,
+        )
         return f"{self.perturbations}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]}"
 
     @property
@@ -100,7 +107,9 @@ class Calibration:
         remaining = np.sort(np.where(is_fixed, ONE, polynomial.factors), axis=1)
         factors, merged_into = np.unique(remaining, axis=0, return_inverse=True)
         merge = weights[:, None] * (merged_into.reshape(-1, 1) == np.arange(len(factors)))
-        folded = polynomial._replace(factors=factors, sigma8=self.sigma8 @ merge, r_drag=self.r_drag @ merge)
+        folded = polynomial._replace(
+            factors=factors, sigma8=self.sigma8 @ merge, r_drag=self.r_drag @ merge
+        )
         return folded, self.spectra @ merge
 
     def save(self, path: Path) -> None:
@@ -121,7 +130,9 @@ def _terms(features: FloatArray, polynomial: Polynomial) -> FloatArray:
 
 
 @kernel
-def _fill_all_terms(features: FloatArray, polynomial: Polynomial, scaled: FloatArray, terms: FloatArray) -> None:
+def _fill_all_terms(
+    features: FloatArray, polynomial: Polynomial, scaled: FloatArray, terms: FloatArray
+) -> None:
     for row in range(len(features)):
         fill_terms(features[row], polynomial, scaled, terms[row])
 
@@ -134,7 +145,9 @@ def regress(runs: Sequence[DesignPoint], observables: FloatArray) -> Calibration
     names = list(dict.fromkeys(SPECTRUM_TERMS + SCALAR_TERMS))
     centre, inverse_spread = features.mean(axis=0), 1 / features.std(axis=0)
     unfitted = np.zeros(len(names))
-    terms = _terms(features, Polynomial(centre, inverse_spread, factors_of(names), unfitted, unfitted))
+    terms = _terms(
+        features, Polynomial(centre, inverse_spread, factors_of(names), unfitted, unfitted)
+    )
 
     def solve(chosen: Sequence[str], values: FloatArray) -> FloatArray:
         is_chosen = np.isin(names, chosen)

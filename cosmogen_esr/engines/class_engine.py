@@ -19,7 +19,9 @@ from cosmogen_esr.likelihoods.observables import SIZE, position
 _CONVERGED = 0.05  # in χ²; well under CLASS's own noise
 _MAX_ROUNDS = 6
 # Steps that move the spectra by many times CLASS's noise.
-_STEPS = Cosmology(h=3e-3, omega_cdm=1e-3, omega_b=1e-4, n_s=4e-3, tau_reio=2e-3, logA=4e-3, A_planck=2e-3)
+_STEPS = Cosmology(
+    h=3e-3, omega_cdm=1e-3, omega_b=1e-4, n_s=4e-3, tau_reio=2e-3, logA=4e-3, A_planck=2e-3
+)
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,9 @@ class ClassEngine:
                 observables = self._solve(formula, point)
                 tried.append(self._scored(guess, observables))
                 correction = self._correction(formula, point, observables, bool(guess["trusted"]))
-                guess = FastEngine(self.guide.campaign, self.guide.calibration, correction).fit(formula)
+                guess = FastEngine(self.guide.campaign, self.guide.calibration, correction).fit(
+                    formula
+                )
                 if not guess["chi2"] < min(fit["chi2"] for fit in tried) - _CONVERGED:
                     break
         except ModelError as error:

@@ -41,7 +41,9 @@ def shared_input(perturbations: str) -> ClassInput:
 
 def table_input(history: History) -> ClassInput:
     """Return the keys that `class_templates/fluid_table.c` reads."""
-    nodes = np.column_stack([np.log(DENSE_GRID), np.log(history.density), history.w, history.w_slope])
+    nodes = np.column_stack(
+        [np.log(DENSE_GRID), np.log(history.density), history.w, history.w_slope]
+    )
     nodes[-1, :2] = 0  # today, free of rounding
     table = {f"fld_table_{i}": ",".join(map(repr, node)) for i, node in enumerate(nodes.tolist())}
     return {"fld_table_size": len(nodes), **table}
@@ -68,7 +70,9 @@ def observables_from(outputs: Mapping[str, Any], cosmology: Cosmology[float]) ->
         r_drag=outputs["r_drag"],
         A_planck=cosmology.A_planck,
     )
-    observables = np.concatenate([*(x / (2 * math.pi * cosmology.A_planck**2) for x in spectra), scalars])
+    observables = np.concatenate(
+        [*(x / (2 * math.pi * cosmology.A_planck**2) for x in spectra), scalars]
+    )
     if not np.isfinite(observables).all():
         raise ModelError("CLASS returned numbers that are not finite")
     return observables

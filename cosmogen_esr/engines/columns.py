@@ -26,7 +26,9 @@ HISTORY_SCALE_FACTORS = np.array([*np.linspace(0.25, 0.9, 12), 0.94, 0.97, 0.99,
 
 def blank(like: Columns, rows: int) -> Columns:
     """Return columns of the same kinds that hold nothing: NaN for numbers, else zero."""
-    empty = {name: np.zeros((rows, *column.shape[1:]), column.dtype) for name, column in like.items()}
+    empty = {
+        name: np.zeros((rows, *column.shape[1:]), column.dtype) for name, column in like.items()
+    }
     for column in empty.values():
         if column.dtype.kind == "f":
             column.fill(np.nan)

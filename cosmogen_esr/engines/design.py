@@ -16,7 +16,9 @@ from cosmogen_esr.cosmology.parameters import INDEX, LIMITS, PLANCK, Cosmology
 from cosmogen_esr.expressions.parsing import parse
 
 RUNS = 360
-SPREAD = Cosmology(h=0, omega_cdm=0.004, omega_b=3e-4, n_s=0.01, tau_reio=0.012, logA=0.03, A_planck=0)
+SPREAD = Cosmology(
+    h=0, omega_cdm=0.004, omega_b=3e-4, n_s=0.01, tau_reio=0.012, logA=0.03, A_planck=0
+)
 """The standard deviation of each parameter among the runs. The acoustic angle sets h."""
 _ANGLE_SPREAD = 8e-4  # relative; Planck measures it to 3e-4
 _H_RANGE = (0.5, 0.95)

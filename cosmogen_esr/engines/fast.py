@@ -10,7 +10,15 @@ from scipy.linalg import block_diag
 from cosmogen_esr.arrays import Columns, FloatArray, IntArray
 from cosmogen_esr.compiled import kernel
 from cosmogen_esr.cosmology.background import NODES
-from cosmogen_esr.cosmology.fluid import COARSE_GRID, DENSE_GRID, Fluid, density_at_nodes, judge, new_fluid, w_slope
+from cosmogen_esr.cosmology.fluid import (
+    COARSE_GRID,
+    DENSE_GRID,
+    Fluid,
+    density_at_nodes,
+    judge,
+    new_fluid,
+    w_slope,
+)
 from cosmogen_esr.cosmology.parameters import INDEX, NAMES, PLANCK
 from cosmogen_esr.cosmology.survey import new_samples, probe_values
 from cosmogen_esr.cosmology.verdicts import Verdict
@@ -102,7 +110,11 @@ class FastEngine:
     def point_of(self, fit: Columns) -> Point:
         """Return the whole point of one fitted model, the fixed parameters included."""
         prefix = "parameters/"
-        fitted = {name.removeprefix(prefix): float(x[0]) for name, x in fit.items() if name.startswith(prefix)}
+        fitted = {
+            name.removeprefix(prefix): float(x[0])
+            for name, x in fit.items()
+            if name.startswith(prefix)
+        }
         return dict(zip(NAMES, self._box.lower.tolist(), strict=True)) | fitted
 
     def _basis_of(self, spectra: FloatArray) -> FloatArray:

@@ -112,7 +112,7 @@ def _solve_unpinned(descent: Descent) -> None:
     system, size = descent.system, len(descent.step)
     for k in range(size):
         for j in range(size):
-            system[k, j] = float(j == k) if descent.pinned[k] else descent.normal[k, j]
+            system[k, j] = (1.0 if j == k else 0.0) if descent.pinned[k] else descent.normal[k, j]
         system[k, size] = descent.step[k] if descent.pinned[k] else -descent.gradient[k]
     for k in range(size):
         for other in range(size):
@@ -137,7 +137,10 @@ def _plan_step(box: Box, descent: Descent) -> float:
         changed = -1
         for k in range(size):
             index = box.free[k]
-            low, high = box.lower[index] - descent.point[index], box.upper[index] - descent.point[index]
+            low, high = (
+                box.lower[index] - descent.point[index],
+                box.upper[index] - descent.point[index],
+            )
             pulls_inward = pinned[k] * (descent.gradient[k] + dot(descent.normal[k], step)) > 0
             if pulls_inward or not low <= step[k] <= high:
                 # One change at a time, always the first (Murty's rule), cannot cycle.

@@ -26,7 +26,9 @@ class Engine(Protocol):
 
 def parameter_names(formula: Formulas) -> tuple[str, ...]:
     """Return the parameters that one formula holds."""
-    return tuple(name for i, name in enumerate(PARAMETER_NAMES) if FIRST_PARAMETER + i in formula.codes)
+    return tuple(
+        name for i, name in enumerate(PARAMETER_NAMES) if FIRST_PARAMETER + i in formula.codes
+    )
 
 
 def formula_values(formula: Formulas, point: Point) -> FloatArray:

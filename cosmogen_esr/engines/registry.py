@@ -16,7 +16,9 @@ def _engine(name: EngineName, campaign: Campaign, coverage: Coverage, threads: i
     fast = FastEngine(campaign, load_calibration(coverage))
     if name == "fast":
         return fast
-    return ClassEngine(fast, ClassSolver(campaign.perturbations, campaign.class_time_limit, threads))
+    return ClassEngine(
+        fast, ClassSolver(campaign.perturbations, campaign.class_time_limit, threads)
+    )
 
 
 def engine_for(name: EngineName, campaign: Campaign) -> Engine:

@@ -50,13 +50,17 @@ def factors_of(terms: Sequence[str]) -> IntArray:
 
 
 def new_predictor(polynomial: Polynomial, inputs: int) -> Predictor:
-    return Predictor(polynomial, new_expansion(), np.zeros(FEATURES), np.ones(ONE + 1), np.ones(inputs))
+    return Predictor(
+        polynomial, new_expansion(), np.zeros(FEATURES), np.ones(ONE + 1), np.ones(inputs)
+    )
 
 
 @kernel
 def spectrum_scale(point: FloatArray) -> float:
     """Return the factor that all spectra share, which the polynomials leave out."""
-    return math.exp(point[INDEX.logA] - 2 * point[INDEX.tau_reio]) / float(point[INDEX.A_planck]) ** 2
+    return (
+        math.exp(point[INDEX.logA] - 2 * point[INDEX.tau_reio]) / float(point[INDEX.A_planck]) ** 2
+    )
 
 
 @kernel
@@ -73,7 +77,11 @@ def fill_terms(
         scaled[FEATURES + i] = min(max(scaled[i], -_CLIP), _CLIP)
     factors = polynomial.factors
     for term in range(len(factors)):
-        first, second, third = np.uint64(factors[term, 0]), np.uint64(factors[term, 1]), np.uint64(factors[term, 2])
+        first, second, third = (
+            np.uint64(factors[term, 0]),
+            np.uint64(factors[term, 1]),
+            np.uint64(factors[term, 2]),
+        )
         terms[term] = scaled[first] * scaled[second] * scaled[third]
 
 

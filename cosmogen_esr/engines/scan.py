@@ -81,7 +81,9 @@ def _chord_dip(left: int, right: int, goal: float, curve: Curve) -> float:
 
 
 @inner_kernel
-def _convex_bound(before: int, left: int, values: FloatArray, chi2: FloatArray, following: IntArray) -> float:
+def _convex_bound(
+    before: int, left: int, values: FloatArray, chi2: FloatArray, following: IntArray
+) -> float:
     """Return how low a convex χ² could fall in a gap, given the slopes on either side of it."""
     right = following[left]
     after, width = following[right], values[right] - values[left]
@@ -103,7 +105,8 @@ def _where_to_split(before: int, left: int, goal: float, samples: Samples, curve
         return 0.5
     if max(curve.chi2[left], curve.chi2[right]) == math.inf:
         return 0.0
-    if fraction := _chord_dip(left, right, goal, curve):
+    fraction = _chord_dip(left, right, goal, curve)
+    if fraction > 0:
         return fraction
     bound = _convex_bound(before, left, samples.value, curve.chi2, samples.following)
     return 0.5 if bound < goal else 0.0
@@ -125,9 +128,13 @@ def _minimise(fluid: Fluid, problem: Problem, search: Search) -> int:
         tried = samples.count[0]
         before, left = np.int64(END), np.int64(0)
         while samples.following[left] != END:
-            if fraction := _where_to_split(before, left, least - _TOLERANCE, samples, curve):
+            fraction = _where_to_split(before, left, least - _TOLERANCE, samples, curve)
+            if fraction > 0:
                 right = samples.following[left]
-                copy(curve.points[left if curve.chi2[left] < curve.chi2[right] else right], descent.point)
+                copy(
+                    curve.points[left if curve.chi2[left] < curve.chi2[right] else right],
+                    descent.point,
+                )
                 split(left, fraction, search.w_limits, fluid, samples)
                 least = min(least, _fit_sample(samples.following[left], least, problem, search))
             before, left = left, samples.following[left]
@@ -154,7 +161,9 @@ def _best_sample(samples: Samples, curve: Curve) -> int:
 def _is_at_edge(best: int, samples: Samples) -> bool:
     value = samples.value[best]
     for index in range(samples.count[0]):
-        is_limit = index == 0 or samples.following[index] == END or samples.verdict[index] != _VIABLE
+        is_limit = (
+            index == 0 or samples.following[index] == END or samples.verdict[index] != _VIABLE
+        )
         if is_limit and abs(samples.value[index] - value) <= 1e-4 * abs(value):
             return True
     return False
@@ -183,7 +192,8 @@ def fit_all(
             if fits.verdict[row] == _VIABLE:
                 break
         else:
-            fits.verdict[row] = samples.verdict[: samples.count[0]].max()
+            for verdict in samples.verdict[: samples.count[0]]:
+                fits.verdict[row] = max(fits.verdict[row], verdict)
         fits.at_edge[row] = _is_at_edge(best, samples)
         copy(problem.box.start, fits.point[row])
         if search.curve.chi2[best] < math.inf:

@@ -17,7 +17,9 @@ _NEIGHBOURHOOD = 30.0  # in χ²: an error on one model says something of those 
 
 def disagreements(models: Table) -> IntArray:
     """Return the confirmed models whose fast χ² was wrong by more than `TIE`."""
-    return np.flatnonzero(is_confirmed(models) & (np.abs(models["chi2"] - models["chi2_fast"]) > TIE))
+    return np.flatnonzero(
+        is_confirmed(models) & (np.abs(models["chi2"] - models["chi2_fast"]) > TIE)
+    )
 
 
 def contenders(models: Table, by: str, top: int) -> IntArray:

@@ -26,7 +26,9 @@ def load_campaign(name: str | Path, overrides: Sequence[str] = ()) -> Campaign:
 
     grammar = settings.get("grammar", "cosmogen")
     if isinstance(grammar, str):
-        settings["grammar"] = load_grammar(find_toml("grammar", grammar, "grammar", start("grammar")))
+        settings["grammar"] = load_grammar(
+            find_toml("grammar", grammar, "grammar", start("grammar"))
+        )
     return validated(Campaign, settings, f"{path.name} with --set" if overrides else path.name)
 
 

@@ -87,7 +87,10 @@ class Parameters(Table):
         for name in NAMES:
             for end in self.bounds(name):
                 check_limits(name, end)
-        if self.bounds("omega_b")[0] + self.bounds("omega_cdm")[0] > 0.99 * self.bounds("h")[1] ** 2:
+        if (
+            self.bounds("omega_b")[0] + self.bounds("omega_cdm")[0]
+            > 0.99 * self.bounds("h")[1] ** 2
+        ):
             raise ValueError("omega_b + omega_cdm reaches h², which leaves no dark energy.")
         return self
 
