@@ -36,6 +36,7 @@ def _dense_grid() -> FloatArray:
 
 DENSE_GRID = _dense_grid()
 """What every result is checked on, and CLASS is given. It contains the coarse grid."""
+_DENSE_STEPS = np.diff(np.log(DENSE_GRID))
 
 
 class Fluid(NamedTuple):
@@ -67,7 +68,9 @@ def trace(parameters: FloatArray, order: int, fluid: Fluid) -> int:
     status = evaluate(parameters, order, f)
     if status == evaluation.NOT_REAL:
         return Verdict.NOT_REAL.value
-    if status != evaluation.DEFINED:
+    if status == evaluation.POLE:
+        return Verdict.DIVISION.value
+    if status == evaluation.CROSSES_ZERO:
         return Verdict.POLE.value
     today, scale_today = f.value[-1], f.log_scale[-1]
     for i in range(len(w)):
@@ -121,12 +124,33 @@ def judge(parameters: FloatArray, order: int, w_limits: tuple[float, float], flu
         return verdict
     if fluid.density[0] > DENSITY_FLOOR and not fluid.w[0] < _ROUNDING:
         return Verdict.EARLY.value
+    is_dense = len(fluid.w) == len(DENSE_GRID)
     for i in range(len(fluid.w) - 1, -1, -1):
-        if exceeds_share(fluid, i, W_MATTERS_ABOVE):
-            if fluid.w[i] < w_limits[0] - _ROUNDING:
-                return Verdict.W_TOO_LOW.value
-            if fluid.w[i] > w_limits[1] + _ROUNDING:
-                return Verdict.W_TOO_HIGH.value
-            if not math.isfinite(fluid.w[i] + fluid.density[i]):
-                return Verdict.IMPRECISE.value
+        if not exceeds_share(fluid, i, W_MATTERS_ABOVE):
+            continue
+        lowest = highest = fluid.w[i]
+        if is_dense and i > 0:
+            between = _w_before(fluid, i)
+            lowest, highest = min(lowest, between), max(highest, between)
+        if lowest < w_limits[0] - _ROUNDING:
+            return Verdict.W_TOO_LOW.value
+        if highest > w_limits[1] + _ROUNDING:
+            return Verdict.W_TOO_HIGH.value
+        if not math.isfinite(fluid.w[i] + fluid.density[i]):
+            return Verdict.IMPRECISE.value
     return Verdict.VIABLE.value
+
+
+@inner_kernel
+def _w_before(fluid: Fluid, i: int) -> float:
+    """Return a value that w takes between a node and the one before, while dark energy matters."""
+    density, w = fluid.density, fluid.w
+    if exceeds_share(fluid, i - 1, W_MATTERS_ABOVE):  # the mean, which shows a step between them
+        growth = math.log(density[i] / density[i - 1]) / _DENSE_STEPS[i - 1]
+        # Between close nodes, rounding would decide whether the mean keeps to a limit.
+        mean = -1 - growth / 3
+        return float(mean if abs(mean - w[i]) > 1e-3 else w[i])
+    # Where dark energy starts to matter. Without this, viability would flicker as D changes.
+    here, before = math.log(density[i] * fluid.to_ratio[i]), math.log(density[i - 1] * fluid.to_ratio[i - 1])
+    fraction = (here - math.log(W_MATTERS_ABOVE / (1 - W_MATTERS_ABOVE))) / (here - before)
+    return float(w[i] + fraction * (w[i - 1] - w[i]) if fraction > 0 else -math.inf)

@@ -53,7 +53,7 @@ def pretest(formulas: Formulas, probes: FloatArray, criteria: Criteria) -> Colum
     return {
         "reason": outcomes["verdict"].astype(np.uint32),
         "pretest/D": np.where(formulas.parameter_count > 0, outcomes["probe"], np.nan),
-        "pretest/penalty": outcomes["penalty"].astype(np.float32),
+        "pretest/penalty": outcomes["penalty"],
     }
 
 

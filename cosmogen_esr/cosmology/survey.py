@@ -16,7 +16,10 @@ CAPACITY = 2048
 END = -1
 _PER_DECADE = 8
 _EDGE_HALVINGS = 18  # a fit often ends on the edge of a window
-_GAP_HALVINGS = 10  # between two different faults there may be a window
+_GAP_HALVINGS = 10  # between two faults there may be a window, and between two signs a fault
+_VIABLE = Verdict.VIABLE.value
+# log(D) and D**x are singular at D = 1, so formulas change on every scale of D - 1.
+_NEAR_ONE = (0.87, 0.99, 0.999, 1.001, 1.01, 1.05, 1.15)
 
 
 def probe_values(low: float, high: float, logarithmic: bool) -> FloatArray:
@@ -28,7 +31,7 @@ def probe_values(low: float, high: float, logarithmic: bool) -> FloatArray:
     smallest = low if logarithmic else min(largest * 1e-3, 1e-2)
     first, last = (round(_PER_DECADE * math.log10(end)) for end in (smallest, largest))
     decades = 10.0 ** (np.arange(first, last + 1) / _PER_DECADE)
-    values = [decades, -decades, [0.0, low, high], PAPER_PROBES]
+    values = [decades, -decades, [0.0, low, high], PAPER_PROBES, _NEAR_ONE]
     if not logarithmic or last - first < 32:
         values.append((np.geomspace if logarithmic else np.linspace)(low, high, 33)[1:-1])
     probes: FloatArray = np.unique(np.concatenate(values))
@@ -44,14 +47,15 @@ class Samples(NamedTuple):
     following: IntArray
     depth: IntArray  # how often the gap to the following sample has been split
     verdict: IntArray
+    sign: IntArray  # of f today, or 0 if f is undefined
     density: FloatArray  # at the background's nodes, for viable samples
     count: IntArray  # one entry
 
 
 def new_samples() -> Samples:
-    following, depth, verdict = np.zeros((3, CAPACITY), np.int64)
+    following, depth, verdict, sign = np.zeros((4, CAPACITY), np.int64)
     density = np.zeros((CAPACITY, len(NODES)))
-    return Samples(np.zeros(CAPACITY), following, depth, verdict, density, np.zeros(1, np.int64))
+    return Samples(np.zeros(CAPACITY), following, depth, verdict, sign, density, np.zeros(1, np.int64))
 
 
 @inner_kernel
@@ -60,7 +64,9 @@ def _append(value: float, w_limits: tuple[float, float], fluid: Fluid, samples: 
     samples.count[0] += 1
     samples.value[new] = value
     samples.verdict[new] = judge(samples.value[new : new + 1], np.int64(1), w_limits, fluid)
-    if samples.verdict[new] == Verdict.VIABLE.value:
+    has_f = samples.verdict[new] == _VIABLE or samples.verdict[new] >= Verdict.POLE.value
+    samples.sign[new] = (1 if fluid.workspace.value[-1] > 0 else -1) if has_f else 0
+    if samples.verdict[new] == _VIABLE:
         density_at_nodes(fluid, samples.density[new])
     return new
 
@@ -81,18 +87,18 @@ def split(
 @inner_kernel
 def hides_edge(left: int, samples: Samples) -> bool:
     """Return whether the gap after a sample needs splitting to find where a window ends."""
-    here, there = samples.verdict[left], samples.verdict[samples.following[left]]
-    is_edge = min(here, there) == Verdict.VIABLE.value
-    return bool(
-        here != there and samples.depth[left] < (_EDGE_HALVINGS if is_edge else _GAP_HALVINGS)
-    )
+    right = samples.following[left]
+    if (samples.verdict[left] == _VIABLE) != (samples.verdict[right] == _VIABLE):
+        return bool(samples.depth[left] < _EDGE_HALVINGS)
+    differ = samples.verdict[left] != samples.verdict[right] or samples.sign[left] != samples.sign[right]
+    return bool(differ and samples.depth[left] < _GAP_HALVINGS)
 
 
 @inner_kernel
 def survey(
     probes: FloatArray, w_limits: tuple[float, float], fluid: Fluid, samples: Samples
 ) -> None:
-    """Judge the loaded model at every probe, and bisect wherever the verdict changes."""
+    """Judge the loaded model at every probe, and bisect wherever its verdict or sign changes."""
     samples.count[0] = 0
     for value in probes:
         new = _append(value, w_limits, fluid, samples)

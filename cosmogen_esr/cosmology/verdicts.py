@@ -9,11 +9,12 @@ class Verdict(IntEnum):
     VIABLE = 0
     NOT_REAL = 1
     IMPRECISE = 2
-    POLE = 3
-    EARLY = 4
-    W_TOO_HIGH = 5
-    W_TOO_LOW = 6
-    PENALTY = 7
+    DIVISION = 3
+    POLE = 4
+    EARLY = 5
+    W_TOO_HIGH = 6
+    W_TOO_LOW = 7
+    PENALTY = 8
 
     @property
     def reason(self) -> str:
@@ -24,7 +25,8 @@ _REASONS = {
     Verdict.VIABLE: "",
     Verdict.NOT_REAL: "the density is not real at some time",
     Verdict.IMPRECISE: "the density overflows, or loses all its digits to cancellation",
-    Verdict.POLE: "the density has a pole or a zero, where w diverges",
+    Verdict.DIVISION: "f has a pole: it divides by zero at some time",
+    Verdict.POLE: "the density and w have a pole, where f passes through zero",
     Verdict.EARLY: "w is positive at early times, where dark energy must fade",
     Verdict.W_TOO_HIGH: "w rises above pretest.w_limits where dark energy matters",
     Verdict.W_TOO_LOW: "w falls below pretest.w_limits where dark energy matters",

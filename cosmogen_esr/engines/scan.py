@@ -81,18 +81,18 @@ def _chord_dip(left: int, right: int, goal: float, curve: Curve) -> float:
 
 
 @inner_kernel
-def _convex_bound(
-    before: int, left: int, values: FloatArray, chi2: FloatArray, following: IntArray
-) -> float:
-    """Return how low a convex χ² could fall in a gap, given the slopes on either side of it."""
-    right = following[left]
-    after, width = following[right], values[right] - values[left]
-    fall_from_left = fall_from_right = math.inf
-    if before != END and chi2[before] < math.inf:
-        fall_from_left = (chi2[before] - chi2[left]) * width / (values[left] - values[before])
-    if after != END and chi2[after] < math.inf:
-        fall_from_right = (chi2[after] - chi2[right]) * width / (values[after] - values[right])
-    return float(max(chi2[left] - fall_from_left, chi2[right] - fall_from_right))
+def _fall_beyond(outer: int, inner: int, far: int, values: FloatArray, chi2: FloatArray) -> float:
+    """Return how far χ² could fall below `inner` in the gap from there to `far`, its higher end.
+
+    A convex χ² falls no faster than it did from `outer` to `inner`. But a valley can be lopsided,
+    so around a local minimum, allow a fall as deep as either rise.
+    """
+    rise = float(chi2[far] - chi2[inner])
+    if outer == END or chi2[outer] == math.inf:
+        return rise
+    fall = float(chi2[outer] - chi2[inner])
+    widths = abs(float((values[far] - values[inner]) / (values[inner] - values[outer])))
+    return max(fall * max(widths, 1), rise) if fall > -_TOLERANCE else 0.0
 
 
 @inner_kernel
@@ -108,8 +108,10 @@ def _where_to_split(before: int, left: int, goal: float, samples: Samples, curve
     fraction = _chord_dip(left, right, goal, curve)
     if fraction > 0:
         return fraction
-    bound = _convex_bound(before, left, samples.value, curve.chi2, samples.following)
-    return 0.5 if bound < goal else 0.0
+    after = samples.following[right]
+    outer, inner, far = (before, left, right) if curve.chi2[left] < curve.chi2[right] else (after, right, left)
+    fall = _fall_beyond(outer, inner, far, samples.value, curve.chi2)
+    return 0.5 if curve.chi2[inner] - fall < goal else 0.0
 
 
 @inner_kernel
@@ -128,16 +130,16 @@ def _minimise(fluid: Fluid, problem: Problem, search: Search) -> int:
         tried = samples.count[0]
         before, left = np.int64(END), np.int64(0)
         while samples.following[left] != END:
+            right = samples.following[left]
             fraction = _where_to_split(before, left, least - _TOLERANCE, samples, curve)
+            before = left
             if fraction > 0:
-                right = samples.following[left]
-                copy(
-                    curve.points[left if curve.chi2[left] < curve.chi2[right] else right],
-                    descent.point,
-                )
+                better = left if curve.chi2[left] < curve.chi2[right] else right
+                copy(curve.points[better], descent.point)
                 split(left, fraction, search.w_limits, fluid, samples)
-                least = min(least, _fit_sample(samples.following[left], least, problem, search))
-            before, left = left, samples.following[left]
+                before = samples.following[left]
+                least = min(least, _fit_sample(before, least, problem, search))
+            left = right  # every gap gets its turn before any is split again
     return _best_sample(samples, curve)
 
 
