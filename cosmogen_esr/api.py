@@ -68,17 +68,19 @@ def fit(
     campaign: str | Path,
     *,
     engine: EngineName = "class",
+    output: str | Path | None = None,
     overrides: Sequence[str] = (),
     progress: Progress = no_progress,
 ) -> Row:
-    """Return the best fit of a formula over the campaign's priors."""
+    """Return the best fit of a formula over the campaign's priors. Chains go to `output`."""
     from cosmogen_esr.campaign import single
     from cosmogen_esr.campaign.pool import local_pool
     from cosmogen_esr.settings.reader import load_campaign
 
     settings = load_campaign(campaign, overrides)
     with local_pool() as pool:
-        return single.fit(formula, settings, engine, pool, progress)
+        folder = None if output is None else Path(output).expanduser()
+        return single.fit(formula, settings, engine, folder, pool, progress)
 
 
 def calibrate(

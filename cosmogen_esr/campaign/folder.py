@@ -15,7 +15,7 @@ from cosmogen_esr.catalogue.format import FILE_NAME
 from cosmogen_esr.errors import InputError
 
 _MAY_RISE = ("max_complexity", "confirm.top")
-_MAY_CHANGE = ("note", "class_time_limit")
+_MAY_CHANGE = ("note", "class_time_limit", "montepython.path", "montepython.clik")
 
 
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -107,3 +107,14 @@ def open_folder(
         raise InputError(f"cannot write to the folder {path}: {error.strerror}.") from None
     with lock:
         yield RunFolder(path, settings, provenance)
+
+
+def claim_folder(path: Path) -> Path:
+    """Create a folder for files that are written once, refusing one that holds anything."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write to the folder {path}: {error.strerror}.") from None
+    if any(path.iterdir()):
+        raise InputError(f"{path} is not empty. Choose another --output.")
+    return path.absolute()

@@ -1,12 +1,15 @@
 """What workers do. Each function takes all that it needs, so it can run on any rank."""
 
+from pathlib import Path
+
 import numpy as np
 
 from cosmogen_esr.arrays import Columns
 from cosmogen_esr.cosmology.pretest import Criteria, pretest
 from cosmogen_esr.cosmology.space import model_space
 from cosmogen_esr.cosmology.survey import probe_values
-from cosmogen_esr.engines.registry import engine_for
+from cosmogen_esr.engines.calibration import coverage_of
+from cosmogen_esr.engines.registry import engine_for, fast_engine
 from cosmogen_esr.expressions.enumeration import enumerate_models
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.parsing import parse
@@ -33,8 +36,8 @@ def pretest_job(campaign: Campaign, formulas: Formulas) -> Columns:
     return pretest(formulas, probes, Criteria(**campaign.pretest.model_dump()))
 
 
-def fit_job(campaign: Campaign, engine: EngineName, formulas: Formulas) -> Columns:
-    return engine_for(engine, campaign).fit(formulas)
+def fit_job(campaign: Campaign, engine: EngineName, formulas: Formulas, chains: Path) -> Columns:
+    return engine_for(engine, campaign, coverage_of(campaign), chains).fit(formulas)
 
 
 def compile_job(campaign: Campaign, with_fits: bool) -> None:
@@ -44,4 +47,4 @@ def compile_job(campaign: Campaign, with_fits: bool) -> None:
     formula.text()
     pretest_job(campaign, formula)
     if with_fits:
-        fit_job(campaign, "fast", formula)
+        fast_engine(campaign, coverage_of(campaign)).fit(formula)

@@ -13,6 +13,7 @@ from cosmogen_esr.campaign.pool import Pool
 from cosmogen_esr.engines.calibration import Coverage, coverage_of
 from cosmogen_esr.engines.class_build import check_tools, class_folder, class_identity, ensure_class
 from cosmogen_esr.engines.class_solver import ClassSolver
+from cosmogen_esr.engines.montepython.checkout import find_checkout
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.likelihoods.registry import REGISTRY, data_names, ensure_files
 from cosmogen_esr.progress import Progress
@@ -40,6 +41,8 @@ def _needs_class(campaign: Campaign, engines: Collection[EngineName]) -> bool:
 def check(campaign: Campaign, engines: Collection[EngineName]) -> None:
     """Refuse a campaign that these engines could not finish, before any long work."""
     data_names(campaign)
+    if "montepython" in engines:
+        find_checkout(campaign.montepython)
     if _needs_class(campaign, engines):
         check_tools()
 

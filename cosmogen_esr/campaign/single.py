@@ -1,13 +1,18 @@
 """One typed formula under a campaign's data and settings."""
 
 import math
+import shutil
+import uuid
 from collections.abc import Mapping
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from cosmogen_esr.arrays import Columns
+from cosmogen_esr.cache import cache_folder
 from cosmogen_esr.campaign import preparing
+from cosmogen_esr.campaign.folder import claim_folder
 from cosmogen_esr.campaign.jobs import LAMBDA_CDM
 from cosmogen_esr.campaign.pool import Pool
 from cosmogen_esr.catalogue.results import Results
@@ -15,9 +20,10 @@ from cosmogen_esr.catalogue.rows import Row, row_at
 from cosmogen_esr.cosmology.background import dark_energy_today
 from cosmogen_esr.cosmology.history import history_of
 from cosmogen_esr.cosmology.parameters import NAMES
+from cosmogen_esr.engines.calibration import Coverage, coverage_of
 from cosmogen_esr.engines.columns import Status
-from cosmogen_esr.engines.protocol import Engine, Point, formula_values, parameter_names
-from cosmogen_esr.engines.registry import standalone_engine
+from cosmogen_esr.engines.protocol import Point, formula_values, parameter_names
+from cosmogen_esr.engines.registry import engine_for
 from cosmogen_esr.errors import CosmogenError, InputError, ModelError, unknown_name
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.operators import PARAMETER_NAMES
@@ -43,31 +49,57 @@ def evaluate(
         history_of(formula, formula_values(formula, point))
     except ModelError as error:
         raise InputError(f'"{text}" is no model at this point: {error}.') from None
-    result = _engine(campaign, engine, pool, progress, len(pool)).evaluate(formula, point)
-    given = {f"parameters/{name}": np.array([value]) for name, value in at.items()}
-    return _row(formula, result | given, {})
+    coverage, chains = _prepare(campaign, engine, pool, progress), _new_chains_folder()
+    result = engine_for(engine, campaign, coverage, chains, len(pool)).evaluate(formula, point)
+    given = {f"parameters/{name}": np.array([float(value)]) for name, value in at.items()}
+    row = _row(formula, result | given, {})
+    shutil.rmtree(chains, ignore_errors=True)  # kept only for the log of a failure
+    return row
 
 
-def fit(text: str, campaign: Campaign, engine: EngineName, pool: Pool, progress: Progress) -> Row:
-    """Return the best fit of a formula, found with no starting point."""
+def fit(
+    text: str,
+    campaign: Campaign,
+    engine: EngineName,
+    output: Path | None,
+    pool: Pool,
+    progress: Progress,
+) -> Row:
+    """Return the best fit of a formula, found with no starting point. Chains go to `output`."""
     formula = parse(text)
     if formula.parameter_count[0] > 1:
         raise InputError(f'"{text}" has a parameter besides D, and a fit takes only D.')
+    if output and engine != "montepython":
+        raise InputError("--output is the folder for chains, and needs --engine montepython.")
     preparing.check(campaign, [engine])
-    fitter = _engine(campaign, engine, pool, progress, threads=max(len(pool) // 2, 1))
-    fits = dict(pool.run(enumerate(partial(fitter.fit, f) for f in (formula, parse(LAMBDA_CDM)))))
-    baseline = fits[1]["chi2"][0] if fits[1]["status"] == Status.OK else None
-    return _row(formula, fits[0], {} if baseline is None else {engine: float(baseline)})
+    chains = claim_folder(output) if output else _new_chains_folder()
+    coverage, threads = _prepare(campaign, engine, pool, progress), max(len(pool) // 2, 1)
+    if engine == "montepython":
+        progress(
+            f"Running {campaign.montepython.steps} steps of the model and of ΛCDM in {chains}", 0, 0
+        )
+    jobs = [
+        (name, partial(engine_for(engine, campaign, coverage, chains / name, threads).fit, model))
+        for name, model in (("model", formula), ("baseline", parse(LAMBDA_CDM)))
+    ]
+    fits = dict(pool.run(jobs))
+    has_baseline = fits["baseline"]["status"] == Status.OK
+    return _row(
+        formula, fits["model"], {engine: fits["baseline"]["chi2"].item()} if has_baseline else {}
+    )
 
 
-def _engine(
-    campaign: Campaign, engine: EngineName, pool: Pool, progress: Progress, threads: int
-) -> Engine:
+def _new_chains_folder() -> Path:
+    return cache_folder("chains") / uuid.uuid4().hex[:12]
+
+
+def _prepare(campaign: Campaign, engine: EngineName, pool: Pool, progress: Progress) -> Coverage:
+    """Get what an engine needs. Any calibration can guide CLASS, so none is made just for that."""
     if engine == "fast":
         preparing.ensure_calibration(campaign, pool, progress)
-    else:
-        preparing.build_class(progress)
-    return standalone_engine(engine, campaign, threads)
+        return coverage_of(campaign)
+    preparing.build_class(progress)
+    return Coverage(campaign.perturbations)
 
 
 def _row(formula: Formulas, result: Columns, baselines: Mapping[str, float]) -> Row:

@@ -107,11 +107,16 @@ def _fit(
 ) -> bool:
     """Fit these models, and ΛCDM if the stage has not yet. Return whether all have a result."""
     batches = _batches(ids, population.models, _FAST_UNIT if engine == "fast" else 1)
-    job = partial(jobs.fit_job, context.campaign, engine)
-    units = [Unit(str(ids[0]), len(ids), partial(job, population.formulas[ids])) for ids in batches]
+    chains = context.folder.path.absolute() / "chains"
+
+    def unit(name: str, formulas: Formulas) -> Unit:
+        job = partial(jobs.fit_job, context.campaign, engine, formulas, chains / name)
+        return Unit(name, len(formulas), job)
+
+    units = [unit(str(batch[0]), population.formulas[batch]) for batch in batches]
     baseline = np.array([int(stage == "confirm")])
     if population.baselines.columns["status"][baseline] == Status.PENDING:
-        units.append(Unit("baseline", 1, partial(job, parse(jobs.LAMBDA_CDM))))
+        units.append(unit("baseline", parse(jobs.LAMBDA_CDM)))
     store, finished = context.folder.store(stage), 0
     for index, fits in complete(units, store, context.pools.get(stage), context.progress):
         finished += 1

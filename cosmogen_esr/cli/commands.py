@@ -100,12 +100,19 @@ def fit(
     *,
     campaign: Campaign,
     engine: Engine = "class",
+    output: Path | None = None,
     overrides: Overrides = (),
     as_json: Json = False,
 ) -> None:
-    """Find the best fit of one model."""
+    """Find the best fit of one model.
+
+    Args:
+        output: The folder for MontePython's chains. The default is a new one in the cache.
+    """
     with ProgressBars() as bars:
-        row = api.fit(formula, campaign, engine=engine, overrides=overrides, progress=bars)
+        row = api.fit(
+            formula, campaign, engine=engine, output=output, overrides=overrides, progress=bars
+        )
     display.json(row) if as_json else display.model(row)
 
 

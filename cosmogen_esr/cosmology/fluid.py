@@ -151,6 +151,9 @@ def _w_before(fluid: Fluid, i: int) -> float:
         mean = -1 - growth / 3
         return float(mean if abs(mean - w[i]) > 1e-3 else w[i])
     # Where dark energy starts to matter. Without this, viability would flicker as D changes.
-    here, before = math.log(density[i] * fluid.to_ratio[i]), math.log(density[i - 1] * fluid.to_ratio[i - 1])
+    here, before = (
+        math.log(density[i] * fluid.to_ratio[i]),
+        math.log(density[i - 1] * fluid.to_ratio[i - 1]),
+    )
     fraction = (here - math.log(W_MATTERS_ABOVE / (1 - W_MATTERS_ABOVE))) / (here - before)
     return float(w[i] + fraction * (w[i - 1] - w[i]) if fraction > 0 else -math.inf)

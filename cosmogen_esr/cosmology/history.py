@@ -28,11 +28,13 @@ class History:
         return self.density[np.searchsorted(DENSE_GRID, NODES)]
 
 
-def history_of(formula: Formulas, parameters: FloatArray) -> History:
-    """Return the history of one formula, whatever its w; raise `ModelError` if it has none."""
+def history_of(
+    formula: Formulas, parameters: FloatArray, w_limits: tuple[float, float] = (-np.inf, np.inf)
+) -> History:
+    """Return the history of one formula, or raise `ModelError` if it has none within limits."""
     fluid = new_fluid(DENSE_GRID, formula.codes.shape[1])
     load(formula.codes[0], formula.constants, fluid.workspace)
-    verdict = Verdict(judge(parameters, 2, (-np.inf, np.inf), fluid))
+    verdict = Verdict(judge(parameters, 2, w_limits, fluid))
     if verdict != Verdict.VIABLE:
         raise ModelError(verdict.reason)
     floored = fluid.density <= DENSITY_FLOOR

@@ -18,7 +18,7 @@ from cosmogen_esr.cosmology.fluid import (
     trace,
     w_slope,
 )
-from cosmogen_esr.cosmology.survey import Samples, new_samples, survey
+from cosmogen_esr.cosmology.survey import PAPER_PROBES, Samples, new_samples, survey
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.expressions.evaluation import load
 from cosmogen_esr.expressions.formulas import Formulas
@@ -43,6 +43,7 @@ def pretest(formulas: Formulas, probes: FloatArray, criteria: Criteria) -> Colum
         formulas.codes,
         formulas.constants,
         probes,
+        probes[np.argsort(~np.isin(probes, PAPER_PROBES), kind="stable")],
         criteria,
         sparse,
         coarse,
@@ -89,6 +90,7 @@ def _pretest_all(
     codes: NDArray[np.uint8],
     constants: FloatArray,
     probes: FloatArray,
+    paper_first: FloatArray,  # the probes again, in the order that settles a draw
     criteria: Criteria,
     sparse: Fluid,
     coarse: Fluid,
@@ -99,10 +101,10 @@ def _pretest_all(
     viable, order = Verdict.VIABLE.value, np.int64(1)
     for row in range(len(codes)):
         outcome = outcomes[row]
-        outcome.probe, outcome.penalty = probes[0], math.inf
+        outcome.probe, outcome.penalty = paper_first[0], math.inf
         load(codes[row], constants, sparse.workspace)
         load(codes[row], constants, dense.workspace)
-        _keep_least_penalty(probes, criteria, sparse, outcome)
+        _keep_least_penalty(paper_first, criteria, sparse, outcome)
         samples.value[0] = outcome.probe
         outcome.verdict = judge(samples.value[:1], order, criteria.w_limits, dense)
         if outcome.verdict == viable and outcome.penalty <= criteria.max_penalty:

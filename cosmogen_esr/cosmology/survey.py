@@ -55,7 +55,9 @@ class Samples(NamedTuple):
 def new_samples() -> Samples:
     following, depth, verdict, sign = np.zeros((4, CAPACITY), np.int64)
     density = np.zeros((CAPACITY, len(NODES)))
-    return Samples(np.zeros(CAPACITY), following, depth, verdict, sign, density, np.zeros(1, np.int64))
+    return Samples(
+        np.zeros(CAPACITY), following, depth, verdict, sign, density, np.zeros(1, np.int64)
+    )
 
 
 @inner_kernel
@@ -90,7 +92,9 @@ def hides_edge(left: int, samples: Samples) -> bool:
     right = samples.following[left]
     if (samples.verdict[left] == _VIABLE) != (samples.verdict[right] == _VIABLE):
         return bool(samples.depth[left] < _EDGE_HALVINGS)
-    differ = samples.verdict[left] != samples.verdict[right] or samples.sign[left] != samples.sign[right]
+    differ = (
+        samples.verdict[left] != samples.verdict[right] or samples.sign[left] != samples.sign[right]
+    )
     return bool(differ and samples.depth[left] < _GAP_HALVINGS)
 
 

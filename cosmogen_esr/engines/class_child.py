@@ -10,26 +10,44 @@ import pickle
 import signal
 import sys
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 REFUSED = 3
 """The exit status when CLASS itself reports that it cannot compute the model."""
+
+
+def import_classy(build: Path) -> ModuleType:
+    """Import our build, and no other `classy` that is installed."""
+    sys.path.insert(0, str(build))
+    import classy
+
+    if not Path(classy.__file__).is_relative_to(build):
+        sys.exit(f"the CLASS in {build} is damaged: delete that folder to have it rebuilt")
+    return sys.modules["classy"]
+
+
+def outputs_of(solver: Any) -> dict[str, Any]:
+    """Return what the observables are made of, from a `classy.Class` that has computed."""
+    scalars = {
+        "h": solver.h,
+        "Omega_m": solver.Omega_m,
+        "sigma8": solver.sigma8,
+        "r_drag": solver.rs_drag,
+    }
+    return {**solver.lensed_cl(), **{name: float(value) for name, value in scalars.items()}}
 
 
 def main(build: Path, seconds: float) -> None:
     signal.alarm(math.ceil(seconds))  # holds even if the parent is killed
     answer = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # CLASS prints, too
-    sys.path.insert(0, str(build))
-    import classy
-
-    if not Path(classy.__file__).is_relative_to(build):
-        sys.exit(f"the CLASS in {build} is damaged: delete that folder to have it rebuilt")
+    classy = import_classy(build)
     solver = classy.Class()
     solver.set(json.load(sys.stdin))
     try:
         solver.compute()
-        outputs = {"sigma8": float(solver.sigma8), "r_drag": float(solver.rs_drag)}
-        outputs |= {"Omega_m": float(solver.Omega_m), **solver.lensed_cl()}
+        outputs = outputs_of(solver)
     except classy.CosmoError as error:
         sys.stderr.write("\n" + " ".join(error.message.rpartition("=>")[2].split()))
         sys.exit(REFUSED)

@@ -8,7 +8,7 @@ from cosmogen_esr.arrays import Columns, FloatArray
 from cosmogen_esr.cosmology.history import history_of
 from cosmogen_esr.cosmology.parameters import NAMES, Cosmology
 from cosmogen_esr.engines.class_solver import Solver
-from cosmogen_esr.engines.columns import ENGINES, Status, concatenate, failure
+from cosmogen_esr.engines.columns import Status, concatenate, failure, with_results
 from cosmogen_esr.engines.fast import DERIVED_SCALARS, Correction, FastEngine
 from cosmogen_esr.engines.protocol import Point, formula_values
 from cosmogen_esr.errors import ModelError
@@ -79,15 +79,6 @@ class ClassEngine:
         return Correction(error - slopes @ [point[name] for name in NAMES], slopes)
 
     def _scored(self, row: Columns, observables: FloatArray) -> Columns:
-        """Return the guide's row at a point, with CLASS's numbers in place of its own."""
-        by_data = chi2_of_observables(self.guide.likelihoods, observables)
-        values = {
-            "status": np.uint8(Status.OK),
-            "reason": b"",
-            "engine": np.uint8(ENGINES.index("class")),
-            "trusted": True,
-            "chi2": by_data.sum(),
-            **{f"chi2_by_data/{name}": by_data[i] for i, name in enumerate(self.guide.data)},
-            **{f"derived/{name}": observables[position(name)] for name in DERIVED_SCALARS},
-        }
-        return row | {name: np.array([value]) for name, value in values.items()}
+        chi2 = chi2_of_observables(self.guide.likelihoods, observables)
+        derived = {name: observables[position(name)] for name in DERIVED_SCALARS}
+        return with_results(row, "class", dict(zip(self.guide.data, chi2, strict=True)), derived)

@@ -2,9 +2,7 @@
 
 import json
 import math
-import os
 import pickle
-import signal
 import subprocess
 import sys
 from collections.abc import Callable, Mapping
@@ -18,6 +16,7 @@ from cosmogen_esr.cosmology import parameters
 from cosmogen_esr.cosmology.fluid import DENSE_GRID
 from cosmogen_esr.cosmology.history import History
 from cosmogen_esr.cosmology.parameters import Cosmology
+from cosmogen_esr.engines.children import child_environment, raise_if_signalled
 from cosmogen_esr.engines.class_build import TEMPLATES, ensure_class
 from cosmogen_esr.engines.class_child import REFUSED
 from cosmogen_esr.errors import CosmogenError, ModelError
@@ -26,6 +25,8 @@ from cosmogen_esr.likelihoods.observables import MULTIPOLES, Scalars
 ClassInput = dict[str, str | float]
 Solver = Callable[[History, Cosmology[float]], FloatArray]
 """Gives the observables of one model at one point, or raises `ModelError`."""
+CLASS_NAMES = {"logA": "ln_A_s_1e10"}
+"""The parameters that CLASS knows by another name."""
 
 
 def shared_input(perturbations: str) -> ClassInput:
@@ -50,29 +51,26 @@ def table_input(history: History) -> ClassInput:
 
 
 def class_input(history: History, cosmology: Cosmology[float], perturbations: str) -> ClassInput:
-    point = cosmology._asdict()
-    point["ln_A_s_1e10"] = point.pop("logA")
+    point = {CLASS_NAMES.get(name, name): value for name, value in cosmology._asdict().items()}
     del point["A_planck"]
     return shared_input(perturbations) | point | table_input(history)
 
 
-def observables_from(outputs: Mapping[str, Any], cosmology: Cosmology[float]) -> FloatArray:
-    """Return the vector of observables, given CLASS's `lensed_cl`, σ₈, Ω_m and r_drag."""
+def observables_from(outputs: Mapping[str, Any], a_planck: float) -> FloatArray:
+    """Return the vector of observables, given `class_child.outputs_of`."""
     ell = MULTIPOLES * (MULTIPOLES + 1.0)
     micro_kelvin = (parameters.T_CMB * 1e6) ** 2
     spectra = [outputs[name][MULTIPOLES] * ell * micro_kelvin for name in ("tt", "te", "ee")]
     spectra.append(outputs["pp"][MULTIPOLES] * ell**2)
     scalars = Scalars(
-        H0=100 * cosmology.h,
+        H0=100 * outputs["h"],
         Omega_m=outputs["Omega_m"],
         sigma8=outputs["sigma8"],
         S8=outputs["sigma8"] * math.sqrt(outputs["Omega_m"] / 0.3),
         r_drag=outputs["r_drag"],
-        A_planck=cosmology.A_planck,
+        A_planck=a_planck,
     )
-    observables = np.concatenate(
-        [*(x / (2 * math.pi * cosmology.A_planck**2) for x in spectra), scalars]
-    )
+    observables = np.concatenate([*(x / (2 * math.pi * a_planck**2) for x in spectra), scalars])
     if not np.isfinite(observables).all():
         raise ModelError("CLASS returned numbers that are not finite")
     return observables
@@ -86,7 +84,7 @@ class ClassSolver:
 
     def __call__(self, history: History, cosmology: Cosmology[float]) -> FloatArray:
         outputs = self.run(class_input(history, cosmology, self.perturbations))
-        return observables_from(outputs, cosmology)
+        return observables_from(outputs, cosmology.A_planck)
 
     def run(self, settings: ClassInput) -> dict[str, Any]:
         command = [sys.executable, "-P", "-m", "cosmogen_esr.engines.class_child"]
@@ -94,19 +92,12 @@ class ClassSolver:
             [*command, str(ensure_class()), str(self.time_limit)],
             input=json.dumps(settings).encode(),
             capture_output=True,
-            env=os.environ | {"OMP_NUM_THREADS": str(self.threads), "OPENBLAS_NUM_THREADS": "1"},
+            env=child_environment(self.threads),
         )
+        raise_if_signalled("CLASS", child.returncode, self.time_limit)
         if child.returncode == 0:
             return dict(pickle.loads(child.stdout))
-        raise self._failure(child.returncode, child.stderr.decode(errors="replace"))
-
-    def _failure(self, status: int, output: str) -> BaseException:
-        if status == -signal.SIGALRM:
-            return ModelError(f"CLASS did not finish in {self.time_limit:g} s (class_time_limit)")
-        if -status in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL, signal.SIGHUP):
-            # Stopped from outside. That is not the model's fault, and must not be recorded so.
-            return InterruptedError(f"CLASS was stopped by {signal.Signals(-status).name}")
-        if status < 0:
-            return ModelError(f"CLASS crashed with {signal.Signals(-status).name}")
-        message = output.strip().rpartition("\n")[2]
-        return ModelError(f"CLASS: {message}") if status == REFUSED else CosmogenError(message)
+        message = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        if child.returncode == REFUSED:
+            raise ModelError(f"CLASS: {message}")
+        raise CosmogenError(f"CLASS did not start: {message}")

@@ -1,6 +1,6 @@
 """The codes in the columns of results. Their numbers are part of the catalogue's format."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
 
 import numpy as np
@@ -52,3 +52,20 @@ def failure(engine: str, reason: str) -> Columns:
         "engine": np.array([ENGINES.index(engine)], np.uint8),
         "reason": np.array([reason.encode()]),
     }
+
+
+def with_results(
+    row: Columns, engine: str, chi2_by_data: Mapping[str, float], derived: Mapping[str, float]
+) -> Columns:
+    """Return the fast engine's row at a point, with another engine's numbers in place of its own."""
+    values = {
+        "status": np.uint8(Status.OK),
+        "reason": b"",
+        "engine": np.uint8(ENGINES.index(engine)),
+        "trusted": True,
+        "chi2": sum(chi2_by_data.values()),
+        **{f"chi2_by_data/{name}": value for name, value in chi2_by_data.items()},
+        **{f"derived/{name}": value for name, value in derived.items()},
+    }
+    kept = {name: column for name, column in row.items() if not name.startswith("chi2_by_data/")}
+    return kept | {name: np.array([value]) for name, value in values.items()}

@@ -1,5 +1,6 @@
 """The fast engine: an exact background, and the calibrated response of CLASS to it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -68,7 +69,7 @@ class FastEngine:
         self.likelihoods = [load_likelihood(name) for name in self.data]
         lower, upper = np.array([campaign.parameters.bounds(name) for name in NAMES]).T.copy()
         self._box = Box(_start(lower, upper), lower, upper, np.flatnonzero(lower < upper))
-        self._probes = probe_values(*campaign.parameters.formula_prior)
+        self.probes = probe_values(*campaign.parameters.formula_prior)
         self._correction = correction
         self._polynomial = calibration.polynomial
         self._basis = self._basis_of(calibration.spectra.astype(float))
@@ -97,7 +98,7 @@ class FastEngine:
         box, tolerance = self._box, 1e-9
         on_bound = (fits.point - box.lower < tolerance) | (box.upper - fits.point < tolerance)
         at_edge = np.column_stack(
-            [fits.at_edge & has_d & (len(self._probes) > 1), on_bound & (box.lower < box.upper)]
+            [fits.at_edge & has_d & (len(self.probes) > 1), on_bound & (box.lower < box.upper)]
         )
         columns["at_edge"] = (at_edge @ (1 << np.arange(len(EDGE_BITS)))).astype(np.uint32)
         is_rejected = predictions.verdict != Verdict.VIABLE
@@ -106,6 +107,19 @@ class FastEngine:
         columns["status"][is_rejected] = Status.REJECTED
         columns["reason"] = np.where(is_rejected, _REASONS[fits.verdict], columns["reason"])
         return columns
+
+    def fisher_matrix(self, formula: Formulas, point: Point, names: Sequence[str]) -> FloatArray:
+        """Return half the curvature of χ² in these parameters, as Gauss-Newton estimates it."""
+
+        def residuals(at: Point) -> FloatArray:
+            return np.asarray(self._predict(formula, *_as_rows(formula, at)).residuals[0])
+
+        here, slopes = residuals(point), np.zeros((len(names), len(self._scorer.data)))
+        for slope, name in zip(slopes, names, strict=True):
+            step = 1e-7 * (abs(point[name]) or 1)
+            slope[:] = (residuals({**point, name: point[name] + step}) - here) / step
+        slopes[~np.isfinite(slopes)] = 0  # a step over the edge of the model's domain
+        return slopes @ slopes.T
 
     def point_of(self, fit: Columns) -> Point:
         """Return the whole point of one fitted model, the fixed parameters included."""
@@ -131,7 +145,7 @@ class FastEngine:
         problem = self._problem(self._search_polynomial, self._search_scorer)
         descent = new_descent(self._box, problem.scorer)
         w_limits = self.campaign.pretest.w_limits
-        search = Search(self._probes, w_limits, new_samples(), new_curve(descent), descent)
+        search = Search(self.probes, w_limits, new_samples(), new_curve(descent), descent)
         fits = BestFits(
             verdict=np.zeros(rows, np.int64),
             value=np.zeros((rows, 1)),

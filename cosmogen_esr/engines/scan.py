@@ -109,7 +109,9 @@ def _where_to_split(before: int, left: int, goal: float, samples: Samples, curve
     if fraction > 0:
         return fraction
     after = samples.following[right]
-    outer, inner, far = (before, left, right) if curve.chi2[left] < curve.chi2[right] else (after, right, left)
+    outer, inner, far = (
+        (before, left, right) if curve.chi2[left] < curve.chi2[right] else (after, right, left)
+    )
     fall = _fall_beyond(outer, inner, far, samples.value, curve.chi2)
     return 0.5 if curve.chi2[inner] - fall < goal else 0.0
 

@@ -94,7 +94,8 @@ def data_names(campaign: Campaign) -> tuple[str, ...]:
     for name in campaign.data:
         if name not in REGISTRY:
             raise InputError(unknown_name("data set", name, REGISTRY))
-    implied = [CALIBRATION_PRIOR] if "A_planck" in campaign.parameters.fitted else []
+    has_planck = any(name.startswith("planck-") for name in campaign.data)
+    implied = [CALIBRATION_PRIOR] if has_planck and "A_planck" in campaign.parameters.fitted else []
     return tuple(dict.fromkeys([*campaign.data, *implied]))
 
 

@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-EngineName = Literal["fast", "class"]
+EngineName = Literal["fast", "class", "montepython"]
 Ranking = Literal["score", "chi2"]
 Perturbations = Literal["ppf", "none"]
 Stage = Literal["enumerate", "pretest", "screen", "refine", "confirm"]

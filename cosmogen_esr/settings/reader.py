@@ -1,5 +1,6 @@
 """From a campaign file and `--set` overrides to a `Campaign`."""
 
+import copy
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,17 +19,26 @@ def load_campaign(name: str | Path, overrides: Sequence[str] = ()) -> Campaign:
     A relative path starts at the file's folder or, in an override, at the working folder.
     """
     path = find_toml("campaign", str(name), "enumerations")
-    settings = read_toml(path)
+    return campaign_from(read_toml(path), overrides, path)
+
+
+def campaign_from(settings: dict[str, Any], overrides: Sequence[str], path: Path) -> Campaign:
+    """Return the campaign of these settings, which were read from `path`."""
+    settings = copy.deepcopy(settings)
     overridden = {_override(settings, assignment) for assignment in overrides}
 
     def start(key: str) -> Path:
-        return Path() if any(key.startswith(known) for known in overridden) else path.parent
+        return Path() if overridden & {key, key.partition(".")[0]} else path.parent
 
     grammar = settings.get("grammar", "cosmogen")
     if isinstance(grammar, str):
-        settings["grammar"] = load_grammar(
-            find_toml("grammar", grammar, "grammar", start("grammar"))
-        )
+        grammar_file = find_toml("grammar", grammar, "grammar", start("grammar"))
+        settings["grammar"] = load_grammar(grammar_file)
+    montepython = settings.get("montepython")
+    for key in ("path", "clik"):
+        if isinstance(montepython, dict) and isinstance(montepython.get(key), str):
+            folder = start(f"montepython.{key}") / Path(montepython[key]).expanduser()
+            montepython[key] = str(folder.resolve())
     return validated(Campaign, settings, f"{path.name} with --set" if overrides else path.name)
 
 

@@ -111,8 +111,21 @@ class Refine(Table):
 
 
 class Confirm(Table):
-    engine: Literal["class"] = "class"
+    engine: Literal["class", "montepython"] = "class"
     top: Count = 20
+
+
+class MontePython(Table):
+    path: str | None = None
+    steps: Annotated[Count, Field(ge=1)] = 1200
+    start: Literal["fast", "pretest"] = "fast"
+    likelihoods: Names = ()
+    nuisance: dict[str, Range | Number] = {}
+    class_arguments: dict[str, str | int | float] = {}
+    clik: str | None = None
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
 
 
 class Campaign(Table):
@@ -130,3 +143,4 @@ class Campaign(Table):
     screen: Screen = Screen()
     refine: Refine = Refine()
     confirm: Confirm = Confirm()
+    montepython: MontePython = MontePython()

@@ -1,0 +1,1 @@
+"""MontePython as an engine: one Metropolis-Hastings chain for each model."""

@@ -1,0 +1,110 @@
+"""Our CLASS and our likelihoods, in the shapes that MontePython expects. The launcher loads this."""
+
+from typing import Any
+
+import classy
+import numpy as np
+
+from cosmogen_esr.cosmology.history import history_of
+from cosmogen_esr.engines.class_child import outputs_of
+from cosmogen_esr.engines.class_solver import observables_from, table_input
+from cosmogen_esr.engines.fast import DERIVED_SCALARS
+from cosmogen_esr.engines.montepython.inputs import ADAPTER, LOG_D, chi2_column
+from cosmogen_esr.engines.protocol import formula_values, parameter_names
+from cosmogen_esr.errors import ModelError
+from cosmogen_esr.expressions.parsing import parse
+from cosmogen_esr.likelihoods.likelihood import chi2_of_observables
+from cosmogen_esr.likelihoods.observables import SIZE, position
+from cosmogen_esr.likelihoods.registry import load_likelihood
+
+
+def _reconciled(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Let what a likelihood asks of CLASS win, where CLASS would refuse both it and our setting."""
+    if "non linear" in arguments:
+        arguments["non_linear"] = arguments.pop("non linear")
+    if "hmcode" in arguments.get("non_linear", "").lower():
+        # Later versions take w from CLASS's w0_fld, which a table leaves at -1.
+        arguments.setdefault("hmcode_version", "2015")
+    if "P_k_max_h/Mpc" in arguments and "P_k_max_1/Mpc" in arguments:
+        asked = float(arguments.pop("P_k_max_h/Mpc")) * arguments["h"]
+        arguments["P_k_max_1/Mpc"] = max(asked, float(arguments["P_k_max_1/Mpc"]))
+    return arguments
+
+
+class FormulaClass(classy.Class):  # type: ignore[misc]
+    """CLASS, taking a formula and its parameters in place of the fluid's table."""
+
+    _fault = ""
+
+    def set(self, *dictionaries: dict[str, Any], **more: Any) -> Any:
+        # Here and not in `compute`, which every accessor calls again.
+        arguments = dict(*dictionaries, **more)
+        if "cosmogen_formula" not in arguments:
+            return super().set(arguments)
+        formula = parse(arguments.pop("cosmogen_formula"))
+        low, high = map(float, arguments.pop("cosmogen_w_limits").split())
+        if LOG_D in arguments:
+            arguments["D"] = 10 ** arguments.pop(LOG_D)
+        point = {name: arguments.pop(name) for name in parameter_names(formula)}
+        try:
+            history = history_of(formula, formula_values(formula, point), (low, high))
+        except ModelError as error:
+            self._fault = f"at {point}, {error}"
+            return None
+        self._fault = ""
+        return super().set(_reconciled(arguments) | table_input(history))
+
+    def compute(self, *arguments: Any, **options: Any) -> None:
+        if self._fault:
+            raise classy.CosmoComputationError(self._fault)
+        super().compute(*arguments, **options)
+
+
+class CampaignData:
+    """The one likelihood through which a campaign's data sets reach MontePython."""
+
+    name = ADAPTER
+
+    def __init__(self, path: str, data: Any, command_line: Any) -> None:
+        self.nuisance = ["A_planck"]
+        self._names = getattr(data, ADAPTER).sets
+        self._likelihoods = [load_likelihood(name) for name in self._names]
+
+    @property
+    def need_update(self) -> bool:
+        """Always, since it also records the χ² of the other likelihoods."""
+        return True
+
+    @need_update.setter
+    def need_update(self, _: bool) -> None:
+        pass
+
+    def loglkl(self, cosmo: Any, data: Any) -> float:
+        a_planck = data.mcmc_parameters["A_planck"]
+        try:
+            observables = observables_from(
+                outputs_of(cosmo), a_planck["current"] * a_planck["scale"]
+            )
+        except ModelError:
+            return float(data.boundary_loglike)
+        chi2 = chi2_of_observables(self._likelihoods, observables) if self._names else np.empty(0)
+        data.derived_lkl = {
+            **getattr(data, "derived_lkl", {}),
+            **{name: observables[position(name)] for name in DERIVED_SCALARS},
+            **{
+                chi2_column(name, is_ours=True): x
+                for name, x in zip(self._names, chi2, strict=True)
+            },
+            **{
+                chi2_column(name, is_ours=False): -2 * float(np.sum(other.backup_value))
+                for name, other in data.lkl.items()
+                if other is not self
+            },
+        }
+        return -float(chi2.sum()) / 2
+
+
+def warm_up() -> None:
+    """Load or compile the kernels, before the time limit of a step applies."""
+    history_of(parse("a"), np.empty(0))
+    chi2_of_observables([load_likelihood("sh0es")], np.zeros(SIZE))

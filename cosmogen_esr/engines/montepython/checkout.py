@@ -1,0 +1,125 @@
+"""Read what we need from the user's MontePython checkout. Nothing here writes to it."""
+
+import ast
+import re
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cosmogen_esr.errors import InputError, unknown_name
+from cosmogen_esr.settings.schema import MontePython, Range
+
+CLONE = "git clone https://github.com/brinckmann/montepython_public"
+_PARAMETER_LINE = re.compile(r"^data\.parameters\[['\"](.+?)['\"]\]\s*=\s*(\[.*?\])", re.MULTILINE)
+_EXPERIMENTS_LINE = re.compile(r"^data\.experiments\s*=\s*(\[.*?\])", re.MULTILINE)
+_NUISANCE_LINE = re.compile(r"^\w+\.use_nuisance\s*=\s*(\[.*?\])", re.MULTILINE)
+
+
+class Parameter(NamedTuple):
+    """An entry of MontePython's `data.parameters`."""
+
+    start: float
+    low: float | None = None
+    high: float | None = None
+    step: float = 0.0  # 0 fixes it
+    scale: float = 1.0
+    role: str = "nuisance"
+
+
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+
+
+def _literal(source: str) -> Any:
+    """Return the value of a list in one of MontePython's files, which is never run."""
+    with suppress(ValueError, SyntaxError):
+        return ast.literal_eval(source)
+    return []
+
+
+@dataclass(frozen=True)
+class Checkout:
+    root: Path
+    settings: MontePython
+
+    def _data_file(self, likelihood: str) -> str:
+        return _text(self.root / "montepython" / "likelihoods" / likelihood / f"{likelihood}.data")
+
+    def nuisance_parameters(self) -> dict[str, Parameter]:
+        """Return those that the likelihoods use: as set, or else as in the checkout's examples."""
+        found = {}
+        for likelihood in self.settings.likelihoods:
+            examples = self._examples(likelihood)
+            lists = _NUISANCE_LINE.findall(self._data_file(likelihood))
+            for name in _literal(lists[-1]) if lists else ():
+                if name == "A_planck":  # one of the campaign's own
+                    continue
+                if name not in self.settings.nuisance and name not in examples:
+                    raise InputError(
+                        f"{likelihood} needs the nuisance parameter {name}, and no file in "
+                        f"{self.root / 'input'} gives its prior. Set montepython.nuisance.{name}."
+                    )
+                prior = self.settings.nuisance.get(name)
+                found[name] = examples[name] if prior is None else _from_prior(prior)
+        for name in self.settings.nuisance.keys() - found.keys():
+            raise InputError(f"montepython.nuisance: none of montepython.likelihoods uses {name}.")
+        return found
+
+    def _examples(self, likelihood: str) -> dict[str, Parameter]:
+        parameters: dict[str, Parameter] = {}
+        for path in sorted((self.root / "input").glob("*.param")):
+            text = _text(path)
+            if any(likelihood in _literal(names) for names in _EXPERIMENTS_LINE.findall(text)):
+                for name, source in _PARAMETER_LINE.findall(text):
+                    if (entry := _literal(source))[5:] == ["nuisance"]:
+                        parameters.setdefault(name, Parameter(*entry))
+        return parameters
+
+    def mirror_data(self, target: Path) -> None:
+        """Link to the data folder's entries, but copy those in use: some likelihoods rewrite them."""
+        named = "".join(self._data_file(likelihood) for likelihood in self.settings.likelihoods)
+        target.mkdir()
+        for entry in (self.root / "data").glob("*"):
+            if not re.search(rf"['\"/]{re.escape(entry.name)}['\"/]", named):
+                (target / entry.name).symlink_to(entry)
+            elif entry.is_file():
+                shutil.copyfile(entry, target / entry.name)
+            else:  # not copytree, which would keep a read-only checkout's permissions
+                for file in filter(Path.is_file, entry.rglob("*")):
+                    copy = target / file.relative_to(entry.parent)
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(file, copy)
+
+
+def _from_prior(prior: Range | float) -> Parameter:
+    if isinstance(prior, Range):
+        return Parameter(
+            (prior.min + prior.max) / 2, prior.min, prior.max, (prior.max - prior.min) / 20
+        )
+    return Parameter(prior)
+
+
+def find_checkout(settings: MontePython) -> Checkout:
+    """Return the checkout, after checking that it has all that the settings ask for."""
+    if settings.path is None:
+        raise InputError(
+            f"MontePython is on no package index. Get it with `{CLONE}`, "
+            "and add --set montepython.path=montepython_public."
+        )
+    root = Path(settings.path)
+    if not (root / "montepython" / "MontePython.py").is_file():
+        raise InputError(
+            f"montepython.path is {root}, which has no montepython/MontePython.py. "
+            f"Give the folder that `{CLONE}` makes."
+        )
+    known = [
+        path.parent.name for path in (root / "montepython" / "likelihoods").glob("*/__init__.py")
+    ]
+    for name in settings.likelihoods:
+        if name not in known:
+            raise InputError(unknown_name("MontePython likelihood", name, sorted(known)))
+    checkout = Checkout(root, settings)
+    checkout.nuisance_parameters()
+    return checkout

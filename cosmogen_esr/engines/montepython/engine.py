@@ -1,0 +1,124 @@
+"""The MontePython engine: the best χ² of one chain, as in the CosmoGen paper (Sect. 3.3)."""
+
+import json
+import os
+import shutil
+import subprocess
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from cosmogen_esr.arrays import Columns
+from cosmogen_esr.cosmology.parameters import NAMES, PLANCK
+from cosmogen_esr.cosmology.pretest import Criteria, pretest
+from cosmogen_esr.engines.children import child_environment, raise_if_signalled
+from cosmogen_esr.engines.class_solver import CLASS_NAMES
+from cosmogen_esr.engines.columns import Status, failure, with_results
+from cosmogen_esr.engines.fast import DERIVED_SCALARS, FastEngine
+from cosmogen_esr.engines.montepython import inputs
+from cosmogen_esr.engines.montepython.chains import best_step
+from cosmogen_esr.engines.montepython.checkout import find_checkout
+from cosmogen_esr.engines.montepython.launcher import SUPERVISION
+from cosmogen_esr.engines.protocol import Point
+from cosmogen_esr.errors import ModelError
+from cosmogen_esr.expressions.formulas import Formulas
+
+
+@dataclass(frozen=True)
+class MontePythonEngine:
+    """Runs one model, in a folder that is its own and is emptied first."""
+
+    guide: FastEngine
+    folder: Path
+    threads: int
+
+    def evaluate(self, formula: Formulas, point: Point) -> Columns:
+        return self._run(inputs.plan_point(formula, point))
+
+    def fit(self, formulas: Formulas) -> Columns:
+        [formula] = (formulas[row] for row in range(len(formulas)))
+        guess = self.guide.fit(formula)
+        if guess["status"] != Status.OK:
+            return guess
+        is_at_best_fit = self.guide.campaign.montepython.start == "fast"
+        start = self.guide.point_of(guess) if is_at_best_fit else self._paper_start(formula)
+        row = self._run(inputs.plan_chain(formula, start, self.guide))
+        if row["status"] == Status.OK:
+            # A chain only lands exactly on a bound by starting there and finding nothing better.
+            stayed = all(
+                np.allclose(row[name], guess[name], equal_nan=True)
+                for name in guess
+                if name.startswith("parameters/") and name in row
+            )
+            row["at_edge"] = guess["at_edge"] * np.uint32(stayed)
+        return row | {"chi2_fast": guess["chi2_fast"]}
+
+    def _paper_start(self, formula: Formulas) -> Point:
+        campaign = self.guide.campaign
+        tested = pretest(formula, self.guide.probes, Criteria(**campaign.pretest.model_dump()))
+        start = {
+            name: float(np.clip(x, *campaign.parameters.bounds(name)))
+            for name, x in zip(NAMES, PLANCK, strict=True)
+        }
+        return start | {"D": float(tested["pretest/D"][0])}
+
+    def _run(self, plan: inputs.ChainPlan) -> Columns:
+        shutil.rmtree(self.folder, ignore_errors=True)
+        inputs.write_inputs(self.folder, plan, self.guide.campaign)
+        log = self.folder / "montepython.log"
+        try:
+            self._launch(plan, log)
+            return self._row(plan, best_step(self.folder / inputs.CHAIN_FOLDER))
+        except ModelError as error:
+            return failure("montepython", f"{error}; see {log}")
+
+    def _launch(self, plan: inputs.ChainPlan, log: Path) -> None:
+        campaign = self.guide.campaign
+        supervision = {
+            "seed": zlib.crc32(plan.formula.text()[0]) + (campaign.seed << 32),
+            "time_limit": campaign.class_time_limit,
+            "parent": os.getpid(),
+        }
+        checkout = find_checkout(campaign.montepython).root
+        with log.open("w") as output:
+            status = subprocess.run(
+                [*inputs.LAUNCHER, str(checkout), *inputs.run_arguments(plan)],
+                cwd=self.folder,
+                env=child_environment(self.threads) | {SUPERVISION: json.dumps(supervision)},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+            ).returncode
+        raise_if_signalled("a step of MontePython", status, campaign.class_time_limit)
+        if status:
+            raise ModelError(f"MontePython stopped: {_last_error(log.read_text(errors='replace'))}")
+
+    def _row(self, plan: inputs.ChainPlan, step: dict[str, float]) -> Columns:
+        """Return the guide's row at the chain's best step, with MontePython's numbers in it."""
+        campaign = self.guide.campaign
+        point = {name: step.pop(CLASS_NAMES.get(name, name), x) for name, x in plan.start.items()}
+        if inputs.LOG_D in step:
+            point["D"] = 10 ** step.pop(inputs.LOG_D)
+        by_data = {name: step.pop(column) for name, column in inputs.chi2_columns(campaign).items()}
+        derived = {name: step.pop(name) for name in DERIVED_SCALARS}
+        row = with_results(
+            self.guide.evaluate(plan.formula, point), "montepython", by_data, derived
+        )
+        if campaign.montepython.likelihoods:  # what is left are their nuisance parameters
+            for name, nuisance in find_checkout(campaign.montepython).nuisance_parameters().items():
+                row[f"parameters/{name}"] = np.array(
+                    [step.get(name, nuisance.start) * nuisance.scale], float
+                )
+        return row
+
+
+def _last_error(log: str) -> str:
+    """Return the message of the last exception in a log, which MontePython wraps over lines."""
+    lines = log.rpartition("Traceback (most recent call last):")[2].splitlines()
+    frames = [i for i, line in enumerate(lines) if line.startswith("  File ")]
+    message = lines[frames[-1] + 1 :] if frames else lines[-1:]
+    while message and message[0].startswith("    "):  # the frame's source
+        message.pop(0)
+    return " ".join(" ".join(message).replace("/|\\", "").replace("/_o_\\", "").split())[:300]

@@ -1,0 +1,178 @@
+"""Write the folder from which MontePython runs one model."""
+
+import math
+import os
+import shlex
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from cosmogen_esr.arrays import FloatArray
+from cosmogen_esr.cosmology.parameters import LIMITS, NAMES
+from cosmogen_esr.engines.class_build import CLASS_VERSION
+from cosmogen_esr.engines.class_solver import CLASS_NAMES, shared_input
+from cosmogen_esr.engines.fast import DERIVED_SCALARS, FastEngine
+from cosmogen_esr.engines.montepython.checkout import Parameter, find_checkout
+from cosmogen_esr.engines.protocol import Point, parameter_names
+from cosmogen_esr.engines.templates import write_template
+from cosmogen_esr.expressions.formulas import Formulas
+from cosmogen_esr.likelihoods.registry import data_names
+from cosmogen_esr.settings.schema import Campaign
+
+ADAPTER = "cosmogen"
+LOG_D = "log10_D"
+LAUNCHER = (sys.executable, "-P", "-m", "cosmogen_esr.engines.montepython.launcher")
+CHAIN_FOLDER = "chain"
+
+# One of Planck's official likelihoods takes the place of ours, or the same sky would count twice.
+_REPLACED_BY_PREFIX = {
+    "Planck_highl": ("planck-lite", "planck-calibration"),
+    "Planck_lowl_TT": ("planck-lowt",),
+    "Planck_lowl_EE": ("planck-lowe",),
+}
+_PRIOR_IN_STEPS = 16  # no step is longer than this share of the prior, however flat χ² is
+
+
+@dataclass(frozen=True)
+class ChainPlan:
+    """Where a chain starts, and how it moves."""
+
+    formula: Formulas
+    start: Point
+    varying: dict[str, tuple[float, float]]  # the bounds, under the names that the chain uses
+    covariance: FloatArray
+    is_fit: bool  # or else the chain is only its start
+
+
+def plan_point(formula: Formulas, point: Point) -> ChainPlan:
+    # With nothing varying, MontePython fails on derived parameters. So h varies, by jumps of 0.
+    return ChainPlan(formula, point, {"h": LIMITS.h}, np.full((1, 1), 1e-4), is_fit=False)
+
+
+def plan_chain(formula: Formulas, start: Point, guide: FastEngine) -> ChainPlan:
+    """Take the proposal from the fast engine's Fisher matrix at the start."""
+    parameters = guide.campaign.parameters
+    varying = {name: parameters.bounds(name) for name in parameters.fitted}
+    names, stretch = list(varying), np.ones(len(varying))
+    low, high, logarithmic = parameters.formula_prior
+    if low < high and "D" in parameter_names(formula):
+        names.append("D")
+        varying |= (
+            {LOG_D: (math.log10(low), math.log10(high))} if logarithmic else {"D": (low, high)}
+        )
+        stretch = np.append(stretch, start["D"] * math.log(10) if logarithmic else 1)
+    if not varying:
+        return plan_point(formula, start)
+    fisher = guide.fisher_matrix(formula, start, names) * np.outer(stretch, stretch)
+    widths = np.array([high - low for low, high in varying.values()])
+    covariance = np.linalg.inv(fisher + np.diag((_PRIOR_IN_STEPS / widths) ** 2))
+    return ChainPlan(formula, start, varying, covariance, is_fit=True)
+
+
+def own_data(campaign: Campaign) -> list[str]:
+    """Return the campaign's data sets that the chains use."""
+    replaced = {
+        name
+        for prefix, names in _REPLACED_BY_PREFIX.items()
+        if any(likelihood.startswith(prefix) for likelihood in campaign.montepython.likelihoods)
+        for name in names
+    }
+    return [name for name in data_names(campaign) if name not in replaced]
+
+
+def chi2_column(name: str, is_ours: bool) -> str:
+    return f"chi2_{name.replace('-', '_')}" if is_ours else f"chi2_mp_{name}"
+
+
+def chi2_columns(campaign: Campaign) -> dict[str, str]:
+    """Return the chain's column for each key of `chi2_by_data`."""
+    columns = {name: chi2_column(name, is_ours=True) for name in own_data(campaign)}
+    for name in campaign.montepython.likelihoods:
+        columns[f"montepython-{name}" if name in columns else name] = chi2_column(
+            name, is_ours=False
+        )
+    return columns
+
+
+def _parameters(plan: ChainPlan, campaign: Campaign) -> dict[str, Parameter]:
+    start = {name: plan.start[name] for name in (*parameter_names(plan.formula), *NAMES)}
+    if LOG_D in plan.varying:
+        start = {LOG_D: math.log10(start.pop("D")), **start}
+    steps = dict(zip(plan.varying, np.sqrt(np.diag(plan.covariance)).tolist(), strict=True))
+    parameters = {
+        CLASS_NAMES.get(name, name): Parameter(
+            float(value),
+            *plan.varying.get(name, (None, None)),
+            step=steps.get(name, 0.0),
+            role="nuisance" if name == "A_planck" else "cosmo",
+        )
+        for name, value in start.items()
+    }
+    if campaign.montepython.likelihoods:
+        for name, nuisance in find_checkout(campaign.montepython).nuisance_parameters().items():
+            parameters[name] = nuisance if plan.is_fit else nuisance._replace(step=0.0)
+    recorded = (*DERIVED_SCALARS, *chi2_columns(campaign).values())
+    return parameters | dict.fromkeys(recorded, Parameter(0.0, role="derived_lkl"))
+
+
+def _quoted(value: object) -> str:
+    """Return a Python literal that survives MontePython, which cuts a line at any `#`."""
+    return ascii(value).replace("#", r"\x23")
+
+
+def _assignments(target: str, values: Mapping[str, object]) -> str:
+    return "\n".join(
+        f"{target}[{_quoted(key)}] = {_quoted(value)}" for key, value in values.items()
+    )
+
+
+def run_arguments(plan: ChainPlan) -> list[str]:
+    """Return MontePython's command line, for a process that starts in the model's folder."""
+    arguments = ["run", "-p", "model.param", "--conf", "model.conf", "-o", CHAIN_FOLDER]
+    arguments += ["--update", "0"]  # keep the proposal, so that the chain is Markovian
+    return arguments + (["-c", "proposal.covmat"] if plan.is_fit else ["-f", "0"])
+
+
+def write_inputs(folder: Path, plan: ChainPlan, campaign: Campaign) -> None:
+    settings = campaign.montepython
+    parameters = {name: list(entry) for name, entry in _parameters(plan, campaign).items()}
+    w_limits = campaign.pretest.w_limits if plan.is_fit else (-math.inf, math.inf)
+    class_arguments = shared_input(campaign.perturbations) | dict(settings.class_arguments)
+    folder.mkdir(parents=True, exist_ok=True)
+    write_template(
+        "montepython.param",
+        folder / "model.param",
+        experiments=_quoted([*settings.likelihoods, ADAPTER]),
+        sets=_quoted(own_data(campaign)),
+        parameters=_assignments("data.parameters", parameters),
+        formula=_quoted(plan.formula.text()[0].decode()),
+        w_limits=_quoted("{!r} {!r}".format(*w_limits)),
+        class_arguments=_assignments("data.cosmo_arguments", class_arguments),
+        steps=str(settings.steps),
+    )
+    paths = {"clik": settings.clik + os.sep} if settings.clik else {}
+    if settings.likelihoods:
+        find_checkout(settings).mirror_data(folder / "data")
+        paths["data"] = "data"
+    write_template("montepython.conf", folder / "model.conf", paths=_assignments("path", paths))
+    write_template(
+        "run_montepython.sh",
+        folder / "run_montepython.sh",
+        checkout=shlex.quote(settings.path or ""),
+        command=shlex.join(LAUNCHER),
+        arguments=shlex.join(run_arguments(plan)),
+    )
+    if plan.is_fit:
+        header = ", ".join(CLASS_NAMES.get(name, name) for name in plan.varying)
+        np.savetxt(folder / "proposal.covmat", plan.covariance, header=header)
+    _write_class_stand_in(folder / "class_stand_in")
+
+
+def _write_class_stand_in(folder: Path) -> None:
+    for part in ("main", "include", "python/build"):
+        (folder / part).mkdir(parents=True)
+    (folder / "main" / "class.c").touch()
+    (folder / "include" / "common.h").write_text(f'#define _VERSION_ "v{CLASS_VERSION}"\n')
