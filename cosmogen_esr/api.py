@@ -83,6 +83,44 @@ def fit(
         return single.fit(formula, settings, engine, folder, pool, progress)
 
 
+def export(
+    formula: str,
+    campaign: str | Path,
+    output: str | Path,
+    *,
+    at: Mapping[str, float] | None = None,
+    overrides: Sequence[str] = (),
+    progress: Progress = no_progress,
+) -> Path:
+    """Write a folder of CLASS and MontePython input for a formula, at its best fit or `at`."""
+    from cosmogen_esr.campaign import exporting
+    from cosmogen_esr.settings.reader import load_campaign
+
+    settings = load_campaign(campaign, overrides)
+    return exporting.export(formula, settings, at or {}, Path(output).expanduser(), progress)
+
+
+def export_row(
+    catalogue: str | Path,
+    model: int | str,
+    output: str | Path,
+    *,
+    at: Mapping[str, float] | None = None,
+    overrides: Sequence[str] = (),
+    progress: Progress = no_progress,
+) -> Path:
+    """Do as `export` for a catalogue's row, given by id or formula, with that run's settings."""
+    from cosmogen_esr.campaign import exporting
+    from cosmogen_esr.settings.reader import campaign_from
+
+    opened = open_catalogue(catalogue)
+    formula, point = exporting.row_to_export(opened, model)
+    settings = campaign_from(opened.header.campaign, overrides, Path(catalogue))
+    return exporting.export(
+        formula, settings, {**point, **(at or {})}, Path(output).expanduser(), progress
+    )
+
+
 def calibrate(
     output: str | Path, *, perturbations: Perturbations = "ppf", progress: Progress = no_progress
 ) -> None:

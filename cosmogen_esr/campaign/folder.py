@@ -19,7 +19,7 @@ _MAY_CHANGE = ("note", "class_time_limit", "montepython.path", "montepython.clik
 
 
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in table.items():
         is_table = isinstance(value, Mapping) and "min" not in value
         flat |= _flatten(value, f"{prefix}{name}.") if is_table else {prefix + name: value}

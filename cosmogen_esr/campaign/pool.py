@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from itertools import repeat
 from typing import TypeVar
 
 import numba
@@ -76,7 +77,9 @@ def open_pool() -> Iterator[Pool | None]:
 
     with threadpool_limits(1), MPICommExecutor() as ranks, ThreadPoolExecutor(1) as own_core:
         try:
-            yield None if ranks is None else Pool([own_core, *[ranks] * (MPI.COMM_WORLD.size - 1)])
+            yield (
+                None if ranks is None else Pool([own_core, *repeat(ranks, MPI.COMM_WORLD.size - 1)])
+            )
         except KeyboardInterrupt:
             MPI.COMM_WORLD.Abort(1)  # the others were interrupted too, and may never answer
 

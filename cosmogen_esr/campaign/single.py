@@ -18,7 +18,7 @@ from cosmogen_esr.campaign.pool import Pool
 from cosmogen_esr.catalogue.results import Results
 from cosmogen_esr.catalogue.rows import Row, row_at
 from cosmogen_esr.cosmology.background import dark_energy_today
-from cosmogen_esr.cosmology.history import history_of
+from cosmogen_esr.cosmology.history import History, history_of
 from cosmogen_esr.cosmology.parameters import NAMES
 from cosmogen_esr.engines.calibration import Coverage, coverage_of
 from cosmogen_esr.engines.columns import Status
@@ -44,15 +44,12 @@ def evaluate(
     """Return the χ² of a formula at one point, whatever the pre-test would say of it."""
     formula = parse(text)
     preparing.check(campaign, [engine])
-    point = _full_point(formula, campaign, at)
-    try:
-        history_of(formula, formula_values(formula, point))
-    except ModelError as error:
-        raise InputError(f'"{text}" is no model at this point: {error}.') from None
+    point = full_point(formula, campaign, at)
+    checked_history(formula, point)
     coverage, chains = _prepare(campaign, engine, pool, progress), _new_chains_folder()
     result = engine_for(engine, campaign, coverage, chains, len(pool)).evaluate(formula, point)
     given = {f"parameters/{name}": np.array([float(value)]) for name, value in at.items()}
-    row = _row(formula, result | given, {})
+    row = row_of(formula, result | given, {})
     shutil.rmtree(chains, ignore_errors=True)  # kept only for the log of a failure
     return row
 
@@ -67,8 +64,7 @@ def fit(
 ) -> Row:
     """Return the best fit of a formula, found with no starting point. Chains go to `output`."""
     formula = parse(text)
-    if formula.parameter_count[0] > 1:
-        raise InputError(f'"{text}" has a parameter besides D, and a fit takes only D.')
+    check_fittable(formula)
     if output and engine != "montepython":
         raise InputError("--output is the folder for chains, and needs --engine montepython.")
     preparing.check(campaign, [engine])
@@ -84,9 +80,24 @@ def fit(
     ]
     fits = dict(pool.run(jobs))
     has_baseline = fits["baseline"]["status"] == Status.OK
-    return _row(
+    return row_of(
         formula, fits["model"], {engine: fits["baseline"]["chi2"].item()} if has_baseline else {}
     )
+
+
+def check_fittable(formula: Formulas) -> None:
+    if formula.parameter_count[0] > 1:
+        raise InputError(
+            f'"{formula.text()[0].decode()}" has a parameter besides D, and a fit takes only D.'
+        )
+
+
+def checked_history(formula: Formulas, point: Point) -> History:
+    try:
+        return history_of(formula, formula_values(formula, point))
+    except ModelError as error:
+        text = formula.text()[0].decode()
+        raise InputError(f'"{text}" is no model at this point: {error}.') from None
 
 
 def _new_chains_folder() -> Path:
@@ -102,7 +113,7 @@ def _prepare(campaign: Campaign, engine: EngineName, pool: Pool, progress: Progr
     return Coverage(campaign.perturbations)
 
 
-def _row(formula: Formulas, result: Columns, baselines: Mapping[str, float]) -> Row:
+def row_of(formula: Formulas, result: Columns, baselines: Mapping[str, float]) -> Row:
     table = Results(formula.text(), formula.complexity)
     table.record(np.array([0]), result)
     row = row_at(table.columns, 0, table.reasons, baselines)
@@ -113,7 +124,7 @@ def _row(formula: Formulas, result: Columns, baselines: Mapping[str, float]) -> 
     return row
 
 
-def _full_point(formula: Formulas, campaign: Campaign, at: Mapping[str, float]) -> Point:
+def full_point(formula: Formulas, campaign: Campaign, at: Mapping[str, float]) -> Point:
     """Return the given values with the campaign's fixed ones, refusing any gap or leftover."""
     needed = (*parameter_names(formula), *NAMES)
     for name, value in at.items():

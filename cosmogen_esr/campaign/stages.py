@@ -14,7 +14,7 @@ from cosmogen_esr.campaign.units import Unit, complete
 from cosmogen_esr.catalogue.format import Header, write_catalogue
 from cosmogen_esr.catalogue.results import Results
 from cosmogen_esr.engines.columns import ENGINES, Status
-from cosmogen_esr.errors import CosmogenError
+from cosmogen_esr.errors import CosmogenError, InputError
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.inference.confirmation import contenders, corrected
@@ -46,9 +46,16 @@ class _Population:
 def run(campaign: Campaign, output: Path, until: Stage, pool: Pool, progress: Progress) -> Path:
     """Run or resume a campaign, and return the path of its catalogue."""
     pools = dict.fromkeys(STAGES[: STAGES.index(until) + 1], pool)
+    if campaign.montepython.likelihoods and "montepython" not in (
+        campaign.screen.engine,
+        _confirmer(campaign),
+    ):
+        raise InputError(
+            'montepython.likelihoods would be ignored: set confirm.engine or screen.engine to "montepython".'
+        )
     engines = [campaign.screen.engine] if "screen" in pools else []
-    if "confirm" in pools and campaign.confirm.top:
-        engines.append(campaign.confirm.engine)
+    if "confirm" in pools and (confirmer := _confirmer(campaign)):
+        engines.append(confirmer)
     preparing.check(campaign, engines)
     settings, provenance = campaign.model_dump(mode="json"), preparing.provenance(campaign)
     with open_folder(output, settings, provenance) as folder:
@@ -138,24 +145,37 @@ def _screen(context: _Context, population: _Population) -> None:
     _fit(context, "screen", context.campaign.screen.engine, population, _passed(population.models))
 
 
+def _confirmer(campaign: Campaign) -> EngineName | None:
+    """Return the engine that confirms, unless it would only repeat or undo the screen."""
+    screen, confirm = campaign.screen.engine, campaign.confirm
+    is_final = screen == "montepython" and campaign.montepython.ranks_apart
+    return None if is_final or not confirm.top or confirm.engine == screen else confirm.engine
+
+
 def _confirm(context: _Context, population: _Population) -> None:
     """Confirm the contenders, correct the rest by what that shows, and repeat until none is new."""
     campaign, models = context.campaign, population.models.columns
-    engine = campaign.confirm.engine
-    is_screened = "w" in models and Status.PENDING not in models["status"]
-    if not (campaign.confirm.top and is_screened) or engine == campaign.screen.engine:
+    engine = _confirmer(campaign)
+    if engine is None or "w" not in models or Status.PENDING in models["status"]:
         return
-    chi2_names = [name for name in models if name == "chi2" or name.startswith("chi2_by_data/")]
-    screened = {name: models[name].copy() for name in chi2_names}
+    # Rows that are ranked apart say nothing of the others, so the screen alone chooses them.
+    is_apart = engine == "montepython" and campaign.montepython.ranks_apart
+    screened = {
+        name: models[name].copy() for name in models if name.startswith(("chi2", "engine", "w"))
+    }
     view = models
     while True:
         ids = contenders(view, campaign.rank_by, campaign.confirm.top)
         ids = ids[models["engine"][ids] != ENGINES.index(engine)]
         is_complete = _fit(context, "confirm", engine, population, ids)
-        view = models | corrected(models, screened)
+        view = models | (screened if is_apart else corrected(models, screened))
         if not (is_complete and len(ids)):
             break
-    models |= view
+    is_done = models["engine"] == ENGINES.index(engine)
+    if not is_apart:
+        models |= view
+    elif is_done.any():
+        models["ranked"] = is_done
 
 
 def _counts(population: _Population) -> dict[str, int]:

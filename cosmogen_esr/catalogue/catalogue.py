@@ -9,6 +9,7 @@ from cosmogen_esr.arrays import IntArray
 from cosmogen_esr.catalogue.format import StoredTable, open_file, read_header
 from cosmogen_esr.catalogue.rows import Row, row_at
 from cosmogen_esr.engines.columns import Status
+from cosmogen_esr.errors import InputError
 from cosmogen_esr.inference import ranking
 
 
@@ -22,7 +23,7 @@ class Catalogue:
         self.models = StoredTable(file["models"])
         self._reasons = file["reasons"].asstr()[:].tolist()
         baselines = dict(StoredTable(file["baselines"]))
-        fitted = np.flatnonzero(baselines["status"] == Status.OK)
+        fitted = np.flatnonzero(baselines["status"] == Status.OK).tolist()
         plain = [row_at(baselines, index, self._reasons, {}) for index in fitted]
         self._baseline_chi2 = {
             row.engine: row.chi2 for row in plain if row.engine and row.chi2 is not None
@@ -35,6 +36,12 @@ class Catalogue:
     def rows(self, ids: IntArray) -> list[Row]:
         table = self.models.rows(ids)
         return [row_at(table, i, self._reasons, self._baseline_chi2) for i in range(len(ids))]
+
+    def row(self, model: int) -> Row:
+        count = self.header.counts["models"]
+        if not 0 <= model < count:
+            raise InputError(f"there is no model {model}: ids run from 0 to {count - 1}.")
+        return self.rows(np.array([model]))[0]
 
     def top(self, count: int = 20, by: str | None = None, fold: bool = True) -> list[Row]:
         """Return the leaderboard: one row for each family and fitted history, if `fold`."""
@@ -56,7 +63,7 @@ class Catalogue:
         from cosmogen_esr.catalogue.search import find_model  # needs Numba, which is slow to load
 
         model = find_model(formula, self.models, self.header.campaign)
-        return None if model is None else self.rows(np.array([model]))[0]
+        return None if model is None else self.row(model)
 
     def info(self) -> dict[str, Any]:
         header = self.header

@@ -21,6 +21,7 @@ class Results:
             "status": np.zeros(rows, np.uint8),
             "reason": np.zeros(rows, np.uint32),
             "engine": np.zeros(rows, np.uint8),
+            "ranked": np.ones(rows, np.bool_),
             "chi2": np.full(rows, np.nan),
             "chi2_fast": np.full(rows, np.nan),
         }

@@ -33,6 +33,7 @@ Overrides = Annotated[
         help="Change a setting, as in `confirm.top=5`. Repeatable.",
     ),
 ]
+Assignments = Annotated[Sequence[str], Parameter(consume_multiple=True, show_default=False)]
 Engine = Annotated[EngineName, Parameter(help="What computes χ².")]
 Json = Annotated[bool, Parameter(name="--json", show_default=False, help="Print JSON.")]
 
@@ -75,7 +76,7 @@ def evaluate(
     /,
     *,
     campaign: Campaign,
-    at: Annotated[Sequence[str], Parameter(consume_multiple=True, show_default=False)] = (),
+    at: Assignments = (),
     engine: Engine = "class",
     overrides: Overrides = (),
     as_json: Json = False,
@@ -160,6 +161,39 @@ def find(
     opened, formulas = api.open_catalogue(catalogue), (formula, *more)
     rows = [opened.find(text) for text in formulas]
     display.json(rows) if as_json else display.found(formulas, rows)
+
+
+@app.command
+def export(
+    source: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    model: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    /,
+    *,
+    output: Path,
+    campaign: str | None = None,
+    at: Assignments = (),
+    overrides: Overrides = (),
+) -> None:
+    """Write a CLASS .ini and a MontePython set-up, to run and edit by hand.
+
+    Use `export CATALOGUE ID` for a row, or `export FORMULA --campaign C` for any formula.
+
+    Args:
+        source: A catalogue or, with --campaign, a formula.
+        model: The row of the catalogue: its id, or its formula.
+        output: A new folder.
+        campaign: The data and settings for a formula.
+        at: NAME=VALUE for the point. The default is the best fit.
+    """
+    point, bars = _parse_point(at), ProgressBars()
+    if campaign is not None and model is None:
+        folder = api.export(source, campaign, output, at=point, overrides=overrides, progress=bars)
+    elif campaign is None and model is not None:
+        row = int(model) if model.isdecimal() else model
+        folder = api.export_row(source, row, output, at=point, overrides=overrides, progress=bars)
+    else:
+        raise InputError("export takes either CATALOGUE ID, or FORMULA --campaign C.")
+    display.note(f"Wrote {folder}. Its run_class.sh and run_montepython.sh start the two codes.")
 
 
 @app.command

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosmogen_esr.arrays import FloatArray, IntArray
+from cosmogen_esr.arrays import FloatArray, IntArray, Integer
 from cosmogen_esr.compiled import inline_kernel, inner_kernel, kernel
 from cosmogen_esr.cosmology.background import NODES, photons_and_neutrinos
 from cosmogen_esr.cosmology.parameters import PLANCK
@@ -62,7 +62,7 @@ def new_fluid(grid: FloatArray, width: int) -> Fluid:
 
 
 @inner_kernel
-def trace(parameters: FloatArray, order: int, fluid: Fluid) -> int:
+def trace(parameters: FloatArray, order: Integer, fluid: Fluid) -> int:
     """Fill in the density and w (CosmoGen Eqs. 6 and 1); return whether they are defined."""
     f, density, w = fluid.workspace, fluid.density, fluid.w
     status = evaluate(parameters, order, f)
@@ -117,7 +117,9 @@ def exceeds_share(fluid: Fluid, i: int, share: float) -> bool:
 
 
 @kernel
-def judge(parameters: FloatArray, order: int, w_limits: tuple[float, float], fluid: Fluid) -> int:
+def judge(
+    parameters: FloatArray, order: Integer, w_limits: tuple[float, float], fluid: Fluid
+) -> int:
     """`trace` the fluid, and return whether a fit may use it at these parameters."""
     verdict = trace(parameters, order, fluid)
     if verdict != Verdict.VIABLE.value:

@@ -112,10 +112,8 @@ def _pretest_all(
         # Before giving the model up, look between the probes.
         load(codes[row], constants, coarse.workspace)
         survey(probes, criteria.w_limits, coarse, samples)
-        _keep_least_penalty(
-            samples.value[len(probes) : samples.count[0]], criteria, sparse, outcome
-        )
-        for i in range(samples.count[0]):
+        _keep_least_penalty(samples.value[len(probes) : samples.used[0]], criteria, sparse, outcome)
+        for i in range(samples.used[0]):
             if outcome.verdict == viable:
                 break
             verdict = samples.verdict[i]

@@ -4,8 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from cosmogen_esr.arrays import FloatArray, IntArray
+from cosmogen_esr.arrays import FloatArray, IntArray, Integer
 from cosmogen_esr.compiled import inner_kernel
 from cosmogen_esr.cosmology.background import NODES
 from cosmogen_esr.cosmology.fluid import Fluid, density_at_nodes, judge
@@ -31,7 +32,7 @@ def probe_values(low: float, high: float, logarithmic: bool) -> FloatArray:
     smallest = low if logarithmic else min(largest * 1e-3, 1e-2)
     first, last = (round(_PER_DECADE * math.log10(end)) for end in (smallest, largest))
     decades = 10.0 ** (np.arange(first, last + 1) / _PER_DECADE)
-    values = [decades, -decades, [0.0, low, high], PAPER_PROBES, _NEAR_ONE]
+    values: list[ArrayLike] = [decades, -decades, [0.0, low, high], PAPER_PROBES, _NEAR_ONE]
     if not logarithmic or last - first < 32:
         values.append((np.geomspace if logarithmic else np.linspace)(low, high, 33)[1:-1])
     probes: FloatArray = np.unique(np.concatenate(values))
@@ -49,7 +50,7 @@ class Samples(NamedTuple):
     verdict: IntArray
     sign: IntArray  # of f today, or 0 if f is undefined
     density: FloatArray  # at the background's nodes, for viable samples
-    count: IntArray  # one entry
+    used: IntArray  # how many; one entry
 
 
 def new_samples() -> Samples:
@@ -62,8 +63,8 @@ def new_samples() -> Samples:
 
 @inner_kernel
 def _append(value: float, w_limits: tuple[float, float], fluid: Fluid, samples: Samples) -> int:
-    new = int(samples.count[0])
-    samples.count[0] += 1
+    new = int(samples.used[0])
+    samples.used[0] += 1
     samples.value[new] = value
     samples.verdict[new] = judge(samples.value[new : new + 1], np.int64(1), w_limits, fluid)
     has_f = samples.verdict[new] == _VIABLE or samples.verdict[new] >= Verdict.POLE.value
@@ -75,7 +76,7 @@ def _append(value: float, w_limits: tuple[float, float], fluid: Fluid, samples: 
 
 @inner_kernel
 def split(
-    left: int, fraction: float, w_limits: tuple[float, float], fluid: Fluid, samples: Samples
+    left: Integer, fraction: float, w_limits: tuple[float, float], fluid: Fluid, samples: Samples
 ) -> None:
     """Try a value this far into the gap after a sample. The caller sees that there is room."""
     right = samples.following[left]
@@ -87,7 +88,7 @@ def split(
 
 
 @inner_kernel
-def hides_edge(left: int, samples: Samples) -> bool:
+def hides_edge(left: Integer, samples: Samples) -> bool:
     """Return whether the gap after a sample needs splitting to find where a window ends."""
     right = samples.following[left]
     if (samples.verdict[left] == _VIABLE) != (samples.verdict[right] == _VIABLE):
@@ -103,7 +104,7 @@ def survey(
     probes: FloatArray, w_limits: tuple[float, float], fluid: Fluid, samples: Samples
 ) -> None:
     """Judge the loaded model at every probe, and bisect wherever its verdict or sign changes."""
-    samples.count[0] = 0
+    samples.used[0] = 0
     for value in probes:
         new = _append(value, w_limits, fluid, samples)
         samples.following[new] = new + 1
@@ -111,7 +112,7 @@ def survey(
     samples.following[len(probes) - 1] = END
     left = np.int64(0)
     while samples.following[left] != END:
-        if hides_edge(left, samples) and samples.count[0] < CAPACITY // 2:
+        if hides_edge(left, samples) and samples.used[0] < CAPACITY // 2:
             split(left, 0.5, w_limits, fluid, samples)
         else:
             left = samples.following[left]

@@ -32,7 +32,8 @@ CLASS_NAMES = {"logA": "ln_A_s_1e10"}
 def shared_input(perturbations: str) -> ClassInput:
     """Return the part of CLASS's input that depends on neither the model nor the point."""
     lines = (TEMPLATES / "class.ini").read_text(encoding="utf-8").splitlines()
-    settings: ClassInput = dict(line.split(" = ") for line in lines if not line.startswith("#"))
+    pairs = (line.split(" = ") for line in lines if not line.startswith("#"))
+    settings: ClassInput = {key: value.strip() for key, value in pairs}
     settings |= {"T_cmb": parameters.T_CMB, "N_ur": parameters.N_UR, "N_ncdm": 1}
     settings |= {"m_ncdm": parameters.NEUTRINO_MASS, "T_ncdm": parameters.NEUTRINO_TEMPERATURE}
     if perturbations == "none":  # "no perturbations" depends on the gauge

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cosmogen_esr.arrays import BoolArray, FloatArray, IntArray
+from cosmogen_esr.arrays import BoolArray, FloatArray, IntArray, Integer
 from cosmogen_esr.compiled import inner_kernel, kernel
 from cosmogen_esr.cosmology.fluid import Fluid, judge
 from cosmogen_esr.cosmology.survey import CAPACITY, END, Samples, hides_edge, split, survey
@@ -51,7 +51,7 @@ class BestFits(NamedTuple):
 
 
 @inner_kernel
-def _fit_sample(index: int, to_beat: float, problem: Problem, search: Search) -> float:
+def _fit_sample(index: Integer, to_beat: float, problem: Problem, search: Search) -> float:
     curve, descent = search.curve, search.descent
     curve.chi2[index] = math.inf
     if search.samples.verdict[index] == _VIABLE:
@@ -63,7 +63,7 @@ def _fit_sample(index: int, to_beat: float, problem: Problem, search: Search) ->
 
 
 @inner_kernel
-def _chord_dip(left: int, right: int, goal: float, curve: Curve) -> float:
+def _chord_dip(left: Integer, right: int, goal: float, curve: Curve) -> float:
     """Return where the straight line between two samples' residuals dips below `goal`, or 0.
 
     The residuals move along a nearly straight curve as D changes, however unevenly. So this sees
@@ -81,7 +81,9 @@ def _chord_dip(left: int, right: int, goal: float, curve: Curve) -> float:
 
 
 @inner_kernel
-def _fall_beyond(outer: int, inner: int, far: int, values: FloatArray, chi2: FloatArray) -> float:
+def _fall_beyond(
+    outer: Integer, inner: Integer, far: Integer, values: FloatArray, chi2: FloatArray
+) -> float:
     """Return how far χ² could fall below `inner` in the gap from there to `far`, its higher end.
 
     A convex χ² falls no faster than it did from `outer` to `inner`. But a valley can be lopsided,
@@ -96,10 +98,12 @@ def _fall_beyond(outer: int, inner: int, far: int, values: FloatArray, chi2: Flo
 
 
 @inner_kernel
-def _where_to_split(before: int, left: int, goal: float, samples: Samples, curve: Curve) -> float:
+def _where_to_split(
+    before: Integer, left: Integer, goal: float, samples: Samples, curve: Curve
+) -> float:
     """Return the fraction of the gap after a sample at which to try D, or 0 to leave it."""
     right = samples.following[left]
-    if samples.depth[left] >= _MAX_DEPTH or samples.count[0] == CAPACITY:
+    if samples.depth[left] >= _MAX_DEPTH or samples.used[0] == CAPACITY:
         return 0.0
     if hides_edge(left, samples):
         return 0.5
@@ -128,8 +132,8 @@ def _minimise(fluid: Fluid, problem: Problem, search: Search) -> int:
         least = min(least, _fit_sample(index, least, problem, search))
         index = samples.following[index]
     tried = 0
-    while tried < samples.count[0]:
-        tried = samples.count[0]
+    while tried < samples.used[0]:
+        tried = samples.used[0]
         before, left = np.int64(END), np.int64(0)
         while samples.following[left] != END:
             right = samples.following[left]
@@ -149,10 +153,10 @@ def _minimise(fluid: Fluid, problem: Problem, search: Search) -> int:
 def _best_sample(samples: Samples, curve: Curve) -> int:
     """Of samples with one and the same history, take the one nearest D = 1, and not an edge."""
     best = least = 0
-    for index in range(samples.count[0]):
+    for index in range(samples.used[0]):
         if curve.chi2[index] < curve.chi2[least]:
             best = least = index
-    for index in range(samples.count[0]):
+    for index in range(samples.used[0]):
         is_same = curve.chi2[index] < math.inf
         for node in range(samples.density.shape[1]):
             is_same = is_same and samples.density[index, node] == samples.density[least, node]
@@ -164,7 +168,7 @@ def _best_sample(samples: Samples, curve: Curve) -> int:
 @inner_kernel
 def _is_at_edge(best: int, samples: Samples) -> bool:
     value = samples.value[best]
-    for index in range(samples.count[0]):
+    for index in range(samples.used[0]):
         is_limit = (
             index == 0 or samples.following[index] == END or samples.verdict[index] != _VIABLE
         )
@@ -196,7 +200,7 @@ def fit_all(
             if fits.verdict[row] == _VIABLE:
                 break
         else:
-            for verdict in samples.verdict[: samples.count[0]]:
+            for verdict in samples.verdict[: samples.used[0]]:
                 fits.verdict[row] = max(fits.verdict[row], verdict)
         fits.at_edge[row] = _is_at_edge(best, samples)
         copy(problem.box.start, fits.point[row])

@@ -53,7 +53,8 @@ def corrected(models: Table, screened: Table) -> Columns:
         distance = np.minimum(distance, to_model)
     moves = np.isin(nearest, wrong) & (np.abs(fast[rows] - fast[nearest]) < _NEIGHBOURHOOD)
     rows, nearest = rows[moves], nearest[moves]
-    columns = {name: models[name].copy() for name in screened}
+    names = [name for name in screened if name.partition("/")[0] in ("chi2", "chi2_by_data")]
+    columns = {name: models[name].copy() for name in names}
     for name, column in columns.items():
         column[rows] += models[name][nearest] - screened[name][nearest]
     return columns

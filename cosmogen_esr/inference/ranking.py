@@ -23,9 +23,9 @@ _CHUNK = 8192
 
 
 def rank_values(models: Table, by: str) -> FloatArray:
-    """Return what `by` ranks on, the least being the best; infinite for a model without a fit."""
+    """Return what `by` ranks on, the least being the best; infinite for an unranked model."""
     values = models["chi2"] + models["complexity"] if by == "score" else models["chi2"]
-    return np.where(models["status"] == Status.OK, values, np.inf)
+    return np.where((models["status"] == Status.OK) & models["ranked"], values, np.inf)
 
 
 def is_confirmed(models: Table) -> BoolArray:

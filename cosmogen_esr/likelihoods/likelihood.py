@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import qr, solve_triangular
 from scipy.sparse import csr_array
 
 from cosmogen_esr.arrays import FloatArray, IntArray
@@ -46,8 +46,8 @@ def new_scorer(likelihoods: Sequence[Likelihood], basis: FloatArray) -> Scorer:
         likelihood = likelihoods[index]
         block = np.column_stack([likelihood.window @ basis, likelihood.data])
         block = solve_triangular(likelihood.cholesky, block, lower=True)
-        if len(block) > block.shape[1] and not likelihood.table.size:
-            block = np.linalg.qr(block, mode="r")
+        if len(block) > basis.shape[1] + 1 and not likelihood.table.size:
+            block = qr(block, mode="r")[0][: basis.shape[1] + 1]
             floors[index] += block[-1, -1] ** 2
             block = block[:-1]
         blocks.append(block)
@@ -95,7 +95,7 @@ def _look_up(table: FloatArray, position: float) -> float:
 def chi2_by_likelihood(scorer: Scorer, residuals: FloatArray) -> FloatArray:
     """Return [model, likelihood] from [model, residual]."""
     sums = [(residuals[:, scorer.owner == i] ** 2).sum(axis=1) for i in range(len(scorer.floors))]
-    return np.column_stack(sums) + scorer.floors
+    return np.asarray(np.column_stack(sums) + scorer.floors)
 
 
 def chi2_of_observables(likelihoods: Sequence[Likelihood], observables: FloatArray) -> FloatArray:

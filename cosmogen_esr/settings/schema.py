@@ -124,6 +124,11 @@ class MontePython(Table):
     class_arguments: dict[str, str | int | float] = {}
     clik: str | None = None
 
+    @property
+    def ranks_apart(self) -> bool:
+        """Whether its χ² answers another question than the other engines' do."""
+        return bool(self.likelihoods or self.class_arguments) or self.start != "fast"
+
     def __hash__(self) -> int:
         return hash(self.model_dump_json())
 

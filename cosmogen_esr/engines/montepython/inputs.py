@@ -105,7 +105,8 @@ def _parameters(plan: ChainPlan, campaign: Campaign) -> dict[str, Parameter]:
     parameters = {
         CLASS_NAMES.get(name, name): Parameter(
             float(value),
-            *plan.varying.get(name, (None, None)),
+            low=plan.varying[name][0] if name in steps else None,
+            high=plan.varying[name][1] if name in steps else None,
             step=steps.get(name, 0.0),
             role="nuisance" if name == "A_planck" else "cosmo",
         )

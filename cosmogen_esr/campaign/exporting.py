@@ -1,0 +1,62 @@
+"""Write one model as input for CLASS and MontePython, to run and edit by hand."""
+
+import shlex
+from pathlib import Path
+
+from cosmogen_esr.campaign import preparing, single
+from cosmogen_esr.campaign.folder import claim_folder
+from cosmogen_esr.catalogue.catalogue import Catalogue
+from cosmogen_esr.cosmology.parameters import NAMES, Cosmology
+from cosmogen_esr.engines.calibration import Coverage
+from cosmogen_esr.engines.class_solver import class_input
+from cosmogen_esr.engines.montepython.checkout import find_checkout
+from cosmogen_esr.engines.montepython.inputs import plan_chain, write_inputs
+from cosmogen_esr.engines.protocol import Point, parameter_names
+from cosmogen_esr.engines.registry import fast_engine
+from cosmogen_esr.engines.templates import write_template
+from cosmogen_esr.errors import InputError
+from cosmogen_esr.expressions.parsing import parse
+from cosmogen_esr.progress import Progress
+from cosmogen_esr.settings.schema import Campaign
+
+
+def row_to_export(catalogue: Catalogue, model: int | str) -> tuple[str, Point]:
+    """Return the formula and fitted point of a row, given its id or any spelling of it."""
+    row = catalogue.find(model) if isinstance(model, str) else catalogue.row(model)
+    if row is None:
+        raise InputError(f'"{model}" is not in this catalogue. Export it with --campaign instead.')
+    if row.status == "rejected":
+        raise InputError(f"{row.formula} was rejected: {row.reason}.")
+    known = (*parameter_names(parse(row.formula)), *NAMES)
+    return row.formula, {name: value for name, value in row.parameters.items() if name in known}
+
+
+def export(text: str, campaign: Campaign, at: Point, output: Path, progress: Progress) -> Path:
+    """Write the inputs for a formula at a point or, if none is given, at its fast best fit."""
+    formula = parse(text)
+    preparing.check(campaign, ["class"])
+    if campaign.montepython.path or campaign.montepython.likelihoods:
+        find_checkout(campaign.montepython)
+    guide = fast_engine(campaign, Coverage(campaign.perturbations))
+    if not at:
+        single.check_fittable(formula)
+        at = single.row_of(formula, guide.fit(formula), {}).parameters
+    point = single.full_point(formula, campaign, at)
+    history = single.checked_history(formula, point)
+    build, folder = preparing.build_class(progress), claim_folder(output)
+
+    settings = class_input(history, Cosmology(*(point[n] for n in NAMES)), campaign.perturbations)
+    own = ", ".join(f"{name} = {point[name]!r}" for name in parameter_names(formula))
+    write_template(
+        "class_export.ini",
+        folder / "model.ini",
+        model=", ".join(filter(None, (formula.text()[0].decode(), own))),
+        settings="\n".join(f"{key} = {value}" for key, value in settings.items()),
+    )
+    # A link, because an .ini file cannot hold every path: `#` starts a comment.
+    (folder / "class_data").symlink_to(build / "classy")
+    write_template(
+        "run_class.sh", folder / "run_class.sh", program=shlex.quote(str(build / "class"))
+    )
+    write_inputs(folder, plan_chain(formula, point, guide), campaign)
+    return folder
