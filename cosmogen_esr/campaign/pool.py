@@ -4,8 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from itertools import repeat
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numba
 from threadpoolctl import threadpool_limits
@@ -77,9 +76,8 @@ def open_pool() -> Iterator[Pool | None]:
 
     with threadpool_limits(1), MPICommExecutor() as ranks, ThreadPoolExecutor(1) as own_core:
         try:
-            yield (
-                None if ranks is None else Pool([own_core, *repeat(ranks, MPI.COMM_WORLD.size - 1)])
-            )
+            others = [cast(Executor, ranks)] * (MPI.COMM_WORLD.size - 1)
+            yield None if ranks is None else Pool([own_core, *others])
         except KeyboardInterrupt:
             MPI.COMM_WORLD.Abort(1)  # the others were interrupted too, and may never answer
 

@@ -30,6 +30,7 @@ class Features(NamedTuple):
     lag: int  # ∫ lag (1 − x)² dx
     lag_near: int  # ∫ lag (1 − x)⁸ dx
     isw: int  # ∫ (d lag/dx)² x/(x + 0.1) dx, the late ISW power in Limber's approximation
+    isw_far: int  # ∫ (d lag/dx)² x dx
     dark_equality: int  # dark energy's share of the total at z ≈ 2800
     dark_star: int  # at z ≈ 1170
     dark_after: int  # at z ≈ 150
@@ -45,7 +46,7 @@ def measure(density: FloatArray, point: FloatArray, expansion: Expansion, out: F
     h, matter = point[INDEX.h], point[INDEX.omega_b] + point[INDEX.omega_cdm]
     dark = dark_energy_today(h, matter)
     expand(density, dark if dark > 0 else math.nan, matter, expansion)
-    far = middle = near = isw = 0.0
+    far = middle = near = isw = isw_far = 0.0
     per_distance = 1 / expansion.distance[0]
     for i in range(PANELS):
         x = (expansion.distance[i] + expansion.distance[i + 1]) / 2 * per_distance
@@ -54,7 +55,9 @@ def measure(density: FloatArray, point: FloatArray, expansion: Expansion, out: F
         far += area
         middle += area * (1 - x) ** 2
         near += area * (1 - x) ** 8
-        isw += (expansion.growth[i] - expansion.growth[i + 1]) ** 2 * x / (width * (x + 0.1))
+        power = (expansion.growth[i] - expansion.growth[i + 1]) ** 2 * x / width
+        isw += power / (x + 0.1)
+        isw_far += power
     out[FEATURE.angle] = acoustic_angle(point[INDEX.omega_b], expansion)
     out[FEATURE.omega_cdm] = point[INDEX.omega_cdm]
     out[FEATURE.omega_b] = point[INDEX.omega_b]
@@ -67,6 +70,7 @@ def measure(density: FloatArray, point: FloatArray, expansion: Expansion, out: F
     out[FEATURE.lag] = middle
     out[FEATURE.lag_near] = near
     out[FEATURE.isw] = isw
+    out[FEATURE.isw_far] = isw_far
     out[FEATURE.dark_equality] = expansion.dark_fraction[_EQUALITY_NODE]
     out[FEATURE.dark_star] = expansion.dark_fraction[_STAR_NODE]
     out[FEATURE.dark_after] = expansion.dark_fraction[_AFTER_NODE]

@@ -12,14 +12,14 @@ def _pairs(names: str) -> list[str]:
 SPECTRUM_TERMS = (
     "1",
     *Features._fields,
-    *_pairs("angle omega_cdm omega_b n_s tau_reio logA lag"),
-    "angle*dark_star",
-    "omega_cdm*dark_star",
-    "tau_reio*dark_star",
-    "tau_reio*growth",
-    "tau_reio*lag_far",
-    "tau_reio*lag_near",
-    "tau_reio*tau_reio*tau_reio",
+    *_pairs("angle omega_cdm omega_b n_s tau_reio lag"),
+    *("logA*angle", "logA*omega_cdm", "logA*lag"),
+    *("dark_star*angle", "dark_star*omega_cdm", "dark_star*tau_reio", "dark_after*n_s"),
+    # The late ISW effect is quadratic in the lag.
+    *("lag_far*lag_near", "lag_near*lag_near"),
+    # The reionisation bump is quadratic in τ, and its place depends on the late expansion.
+    *("tau_reio*growth", "tau_reio*lag_far", "tau_reio*lag_near", "tau_reio*isw"),
+    *("tau_reio*tau_reio*tau_reio", "tau_reio*tau_reio*lag_far", "tau_reio*tau_reio*growth"),
 )
 
 # σ₈ and r_drag do not depend on the angle, so they hold for data that leave it free.

@@ -52,7 +52,7 @@ def new_scorer(likelihoods: Sequence[Likelihood], basis: FloatArray) -> Scorer:
             block = block[:-1]
         blocks.append(block)
         owners += [index] * len(block)
-    stacked = np.concatenate(blocks)
+    stacked = np.concatenate(blocks, dtype=np.float64)
     tables = [likelihood.table for likelihood in likelihoods if likelihood.table.size]
     return Scorer(
         response=np.ascontiguousarray(stacked[:, :-1].T),

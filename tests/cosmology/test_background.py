@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from scipy.integrate import quad, solve_ivp
+
+from cosmogen_esr.cosmology import background
+from cosmogen_esr.cosmology.background import A_STAR, NODES, OMEGA_NU, photons_and_neutrinos
+
+MATTER, H = 0.1425, 0.7
+HISTORIES = {
+    "constant": lambda a: a * 0 + 1,
+    "steepest phantom": lambda a: a**6,
+    "pole just ahead": lambda a: 0.17 / (1.17 - a),
+    "tracker": lambda a: 0.99 + 0.01 / a**3,
+}
+
+
+def expanded(density):
+    expansion = background.new_expansion()
+    background.expand(density(NODES), background.dark_energy_today(H, MATTER), MATTER, expansion)
+    return expansion
+
+
+def hubble(a, density):
+    light = photons_and_neutrinos(np.array([a, 1.0]))
+    return np.sqrt(MATTER / a**3 + light[0] / a**4 + (H**2 - MATTER - light[1]) * density(a))
+
+
+@pytest.mark.parametrize("density", HISTORIES.values(), ids=HISTORIES)
+def test_distance_to_last_scattering_matches_adaptive_quadrature(density):
+    expected = quad(lambda a: 1 / (a * a * hubble(a, density)), A_STAR, 1, epsrel=1e-10, limit=200)
+    assert expanded(density).distance[0] == pytest.approx(expected[0], rel=1e-5)
+
+
+@pytest.mark.parametrize("density", HISTORIES.values(), ids=HISTORIES)
+def test_growth_matches_an_adaptive_integration(density):
+    def grown(density):
+        def slopes(ln_a, y):
+            a = np.exp(ln_a)
+            rate = hubble(a, density)
+            return y[1] / (a * a * rate), 1.5 * (MATTER + OMEGA_NU) * y[0] / (a * rate)
+
+        equality = photons_and_neutrinos(np.array([1e-6]))[0] / (MATTER + OMEGA_NU)
+        start = A_STAR + 2 / 3 * equality, A_STAR**3 * hubble(A_STAR, density)
+        return solve_ivp(slopes, (np.log(A_STAR), 0), start, rtol=1e-9, atol=1e-15).y[0, -1]
+
+    # The ratio is what matters: the calibration absorbs any factor that all models share.
+    constant = HISTORIES["constant"]
+    ratio = expanded(density).growth[-1] / expanded(constant).growth[-1]
+    assert ratio == pytest.approx(grown(density) / grown(constant), rel=2e-4)
+
+
+def test_radiation_and_neutrino_densities_are_the_textbook_ones():
+    assert background.OMEGA_GAMMA == pytest.approx(2.4730e-5, rel=1e-4)
+    assert OMEGA_NU == pytest.approx(0.06 / 93.14, rel=1e-3)
+    early = photons_and_neutrinos(np.array([1e-9]))[0] / background.OMEGA_GAMMA
+    assert (early - 1) / (7 / 8 * (4 / 11) ** (4 / 3)) == pytest.approx(3.046, abs=1e-3)

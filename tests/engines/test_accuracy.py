@@ -1,0 +1,71 @@
+"""The screen of the whole of `tensions`, against CLASS and against brute force."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+
+from cosmogen_esr.campaign.pool import local_pool
+from cosmogen_esr.cosmology.fluid import DENSE_GRID
+from cosmogen_esr.cosmology.history import history_of
+from cosmogen_esr.cosmology.verdicts import Verdict
+from cosmogen_esr.engines.class_engine import ClassEngine
+from cosmogen_esr.engines.class_solver import ClassSolver
+from cosmogen_esr.engines.columns import Status
+from cosmogen_esr.expressions.formulas import Formulas
+from cosmogen_esr.expressions.parsing import parse
+from tests.engines.brute_force import scan_minimum
+from tests.support import full
+
+pytestmark = pytest.mark.slow
+
+
+def early_density(models, model):
+    """Return ρ/ρ₀ at last scattering."""
+    history = history_of(Formulas(models["codes"])[model], models["parameters/D"][[model]])
+    return np.interp(1 / 1091, DENSE_GRID, history.density)
+
+
+def test_fast_engine_matches_class_at_the_best_fits(whole_screen, fast):
+    models, rng = whole_screen.models, np.random.default_rng(2027)
+    fitted = np.flatnonzero(models["status"] == Status.OK)
+    near_best = fitted[models["chi2"][fitted] < np.nanmin(models["chi2"]) + 30]
+    early = np.array([early_density(models, model) for model in near_best])
+    groups = {
+        "random": rng.choice(fitted, 50, replace=False),
+        "steepest": near_best[np.argsort(models["derived/w0"][near_best])[:200:50]],
+        "fastest changing": near_best[np.argsort(-np.abs(models["derived/wa"][near_best]))[:20:10]],
+        "early dark energy": near_best[np.argsort(-early)[:20:4]],
+    }
+    engine, errors = ClassEngine(fast, ClassSolver("ppf", 600)), {}
+    for group, ids in groups.items():
+        rows = whole_screen.rows(ids)
+        jobs = [(row, partial(engine.evaluate, parse(row.formula), full(**row.parameters))) for row in rows]
+        with local_pool() as pool:
+            for row, result in pool.run(jobs):
+                errors[row.id] = error = abs(row.chi2 - result["chi2"].item())
+                print(f"{group:18} {row.formula:32} {row.chi2:9.2f} {error:7.2f} {row.trusted}")
+                if row.id in near_best:
+                    assert row.derived["sigma8"] == pytest.approx(result["derived/sigma8"].item(), abs=1e-3)
+    median = np.median([errors[model] for model in groups["random"]])
+    worst = max(error for model, error in errors.items() if model in near_best)
+    print(f"median of the random ones: {median:.3f}; worst within 30 of the best: {worst:.2f}")
+    assert median < 0.15
+    assert worst < 1
+
+
+def test_brute_force_finds_no_better_fit_than_the_screen(whole_screen, fast):
+    models = whole_screen.models
+    ids = np.random.default_rng(7).choice(np.flatnonzero(models["status"] == Status.OK), 500, False)
+    formulas = Formulas(models["codes"][ids])
+    missed = models["chi2"][ids] - [scan_minimum(fast, formulas[i])[0] for i in range(len(ids))]
+    print(f"brute force is better by at most {missed.max():.4f}")
+    assert missed.max() < 0.1
+
+
+def test_brute_force_finds_no_viable_d_for_a_rejected_model(whole_screen, fast):
+    models = whole_screen.models
+    rejected = (models["status"] == Status.REJECTED) & (models["reason"] != Verdict.PENALTY)
+    formulas = Formulas(models["codes"][rejected])
+    lost = [i for i in range(len(formulas)) if np.isfinite(scan_minimum(fast, formulas[i])[0])]
+    assert formulas[lost].text().tolist() == []
