@@ -32,7 +32,7 @@ def calibrate(
     with FileLock(coverage.cached_file.with_suffix(".lock")):
         if target == coverage.cached_file and target.exists():
             return  # another run made it while this one waited
-        points = design(coverage.centre)
+        points = design(coverage.centre, coverage.runs)
         units = [Unit(str(i), 1, partial(_run, solver, point)) for i, point in enumerate(points)]
         results = dict(complete(units, store, pool, progress))
         observables = np.array([results[i]["observables"] for i in range(len(points))])

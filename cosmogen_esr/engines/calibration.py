@@ -16,7 +16,7 @@ from cosmogen_esr.cosmology.background import new_expansion
 from cosmogen_esr.cosmology.parameters import NAMES, PLANCK, Cosmology
 from cosmogen_esr.engines.class_build import class_identity
 from cosmogen_esr.engines.class_solver import shared_input
-from cosmogen_esr.engines.design import RUNS, SPREAD, DesignPoint
+from cosmogen_esr.engines.design import SPREAD, DesignPoint
 from cosmogen_esr.engines.features import Features, measure
 from cosmogen_esr.engines.response import (
     FEATURES,
@@ -33,7 +33,7 @@ from cosmogen_esr.settings.choices import Perturbations
 from cosmogen_esr.settings.schema import Campaign
 
 _COVERED_SPREADS = 2.0
-_MAX_LEVERAGE = 2.0
+_MAX_LEVERAGE = 1.0  # beyond it, a prediction is less certain than one run of CLASS
 
 
 @dataclass(frozen=True)
@@ -44,12 +44,17 @@ class Coverage:
     centre: Cosmology[float] = PLANCK
 
     @property
+    def runs(self) -> int:
+        """How many CLASS runs it takes. The default, which most results rest on, gets more."""
+        return 360 if self == Coverage("ppf") else 200
+
+    @property
     def key(self) -> str:
         recipe = (
             self,
             class_identity(),
             shared_input(self.perturbations),
-            RUNS,
+            self.runs,
             SPECTRUM_TERMS,
             SCALAR_TERMS,
         )

@@ -15,7 +15,6 @@ from cosmogen_esr.cosmology.history import History, history_of
 from cosmogen_esr.cosmology.parameters import INDEX, LIMITS, PLANCK, Cosmology
 from cosmogen_esr.expressions.parsing import parse
 
-RUNS = 360
 SPREAD = Cosmology(
     h=0, omega_cdm=0.004, omega_b=3e-4, n_s=0.01, tau_reio=0.012, logA=0.03, A_planck=0
 )
@@ -30,9 +29,9 @@ class DesignPoint:
     cosmology: Cosmology[float]
 
 
-def design(centre: Cosmology[float]) -> list[DesignPoint]:
+def design(centre: Cosmology[float], runs: int) -> list[DesignPoint]:
     """Return quasi-random points around `centre`, all near the acoustic angle that Planck sees."""
-    return list(islice(_points(centre), RUNS))
+    return list(islice(_points(centre), runs))
 
 
 def _points(centre: Cosmology[float]) -> Iterator[DesignPoint]:
