@@ -18,7 +18,11 @@ def cpu_seconds():
 
 
 def main(checkout, output):
-    overrides = [f"montepython.path={checkout}", "montepython.start=pretest", "class_time_limit=1e5"]
+    overrides = [
+        f"montepython.path={checkout}",
+        "montepython.start=pretest",
+        "class_time_limit=1e5",
+    ]
     campaign, formula = load_campaign("tensions", overrides), parse("D*a - log(D*a)")
     engines = {
         name: engine_for(name, campaign, coverage_of(campaign), Path(output, "chain").absolute())

@@ -10,7 +10,7 @@ from scipy.linalg import qr, solve_triangular
 from scipy.sparse import csr_array
 
 from cosmogen_esr.arrays import FloatArray, IntArray
-from cosmogen_esr.compiled import vector_kernel
+from cosmogen_esr.compiled import inline_kernel, vector_kernel
 
 
 @dataclass(frozen=True)
@@ -69,10 +69,17 @@ def score(inputs: FloatArray, scorer: Scorer, residuals: FloatArray) -> float:
     count = len(residuals)
     for row in range(count):
         residuals[row] = -scorer.data[row]
-    for column in range(len(inputs)):
-        weight, response = inputs[column], scorer.response[column]
+    # Four inputs a pass, since storing the residuals costs more than the arithmetic.
+    response, blocked = scorer.response, len(inputs) - len(inputs) % 4
+    for i in range(0, blocked, 4):
+        x0, x1, x2, x3 = inputs[i], inputs[i + 1], inputs[i + 2], inputs[i + 3]
+        r0, r1, r2, r3 = response[i], response[i + 1], response[i + 2], response[i + 3]
         for row in range(count):
-            residuals[row] += weight * response[row]
+            residuals[row] += x0 * r0[row] + x1 * r1[row] + x2 * r2[row] + x3 * r3[row]
+    for i in range(blocked, len(inputs)):
+        x0, r0 = inputs[i], response[i]
+        for row in range(count):
+            residuals[row] += x0 * r0[row]
     tabulated = residuals[count - len(scorer.table) :]
     for row in range(len(tabulated)):
         tabulated[row] = _look_up(scorer.table[row], tabulated[row])
@@ -82,7 +89,7 @@ def score(inputs: FloatArray, scorer: Scorer, residuals: FloatArray) -> float:
     return total if math.isfinite(total) else math.inf
 
 
-@vector_kernel
+@inline_kernel
 def _look_up(table: FloatArray, position: float) -> float:
     """Interpolate linearly; beyond the ends, go on at the mean slope, so that fits turn back."""
     last = len(table) - 1

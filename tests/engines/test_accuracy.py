@@ -40,13 +40,18 @@ def test_fast_engine_matches_class_at_the_best_fits(whole_screen, fast):
     engine, errors = ClassEngine(fast, ClassSolver("ppf", 600)), {}
     for group, ids in groups.items():
         rows = whole_screen.rows(ids)
-        jobs = [(row, partial(engine.evaluate, parse(row.formula), full(**row.parameters))) for row in rows]
+        jobs = [
+            (row, partial(engine.evaluate, parse(row.formula), full(**row.parameters)))
+            for row in rows
+        ]
         with local_pool() as pool:
             for row, result in pool.run(jobs):
                 errors[row.id] = error = abs(row.chi2 - result["chi2"].item())
                 print(f"{group:18} {row.formula:32} {row.chi2:9.2f} {error:7.2f} {row.trusted}")
                 if row.id in near_best:
-                    assert row.derived["sigma8"] == pytest.approx(result["derived/sigma8"].item(), abs=1e-3)
+                    assert row.derived["sigma8"] == pytest.approx(
+                        result["derived/sigma8"].item(), abs=1e-3
+                    )
     median = np.median([errors[model] for model in groups["random"]])
     worst = max(error for model, error in errors.items() if model in near_best)
     print(f"median of the random ones: {median:.3f}; worst within 30 of the best: {worst:.2f}")

@@ -47,7 +47,9 @@ def test_low_ell_temperature_is_two_weighted_means(best_fit):
 def test_simall_is_the_table_at_the_middle_of_each_step(steps):
     observables = np.zeros(SIZE)
     observables[position("ee", 2) : position("ee", 30)] = (np.array(steps) + 0.5) * 1e-4
-    assert chi2("planck-lowe", observables) == pytest.approx(-2 * simall_table()[steps, range(28)].sum())
+    assert chi2("planck-lowe", observables) == pytest.approx(
+        -2 * simall_table()[steps, range(28)].sum()
+    )
 
 
 @cache

@@ -1,0 +1,97 @@
+"""The logic of confirmation, with a stand-in for CLASS whose errors we choose."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import cosmogen_esr
+from cosmogen_esr.campaign import jobs
+from cosmogen_esr.engines.columns import failure, with_results
+from cosmogen_esr.errors import CosmogenError
+from tests.support import assert_same_catalogue
+
+
+@pytest.fixture
+def run(fast, tmp_path, monkeypatch):
+    """Run `tensions` with a CLASS that adds `error(formula, w0)` to χ², or fails if that is None."""
+
+    def run(error, *overrides, folder="run"):
+        def fit(formula):
+            run.fitted.append(text := formula.text()[0].decode())
+            row = fast.fit(formula)
+            if (offset := error(text, row["derived/w0"].item())) is None:
+                return failure("class", "CLASS: it broke")
+            by_data = {name: row[f"chi2_by_data/{name}"].item() for name in fast.data}
+            return with_results(row, "class", by_data | {"sh0es": by_data["sh0es"] + offset}, {})
+
+        run.fitted, engines = [], {"fast": fast, "class": SimpleNamespace(fit=fit)}
+        monkeypatch.setattr(jobs, "engine_for", lambda name, *_: engines[name])
+        settings = ["max_complexity=8", "confirm.top=5", *overrides]
+        return cosmogen_esr.run("tensions", tmp_path / folder, overrides=settings)
+
+    return run
+
+
+def engines(rows):
+    return {row.engine for row in rows}
+
+
+@pytest.mark.parametrize("by", ["score", "chi2"])
+def test_leaderboard_front_and_baseline_end_up_confirmed(run, by):
+    catalogue = run(lambda *_: 0.2, f"rank_by={by}")
+    assert engines([*catalogue.top(5), *catalogue.pareto(), catalogue.baseline]) == {"class"}
+    assert catalogue.header.counts["confirmed"] == len(run.fitted) - 1
+    assert len(run.fitted) < 0.2 * catalogue.header.counts["screened"]
+    best = catalogue.top(1)[0]
+    assert best.delta_chi2 == pytest.approx(best.chi2 - catalogue.baseline.chi2)
+    assert best.chi2 == pytest.approx(best.chi2_fast + 0.2)
+
+
+def test_a_bias_is_corrected_and_twice_as_many_are_confirmed(run):
+    catalogue = run(lambda *_: 3.0)
+    assert engines(catalogue.top(10)) == {"class"}
+    assert len(run.fitted) < 25
+    unconfirmed = next(row for row in catalogue.top(200, fold=False) if row.engine == "fast")
+    assert unconfirmed.chi2 == pytest.approx(unconfirmed.chi2_fast + 3)
+    assert unconfirmed.chi2 == pytest.approx(sum(unconfirmed.chi2_by_data.values()))
+
+
+def test_models_that_the_fast_engine_underrates_rise_to_the_top(run):
+    catalogue = run(lambda _, w0: -6.0 if w0 < -1.35 else 0.0)
+    assert all(row.derived["w0"] < -1.35 for row in catalogue.top(5))
+    assert engines(catalogue.top(5)) == {"class"}
+
+
+def test_a_failed_model_is_recorded_and_replaced_and_tried_again_next_time(run):
+    catalogue = run(lambda text, _: None if text == "a - D" else 0.0)
+    failed = catalogue.find("a - D")
+    assert (failed.status, failed.reason, failed.chi2) == ("failed", "CLASS: it broke", None)
+    assert np.isfinite(failed.chi2_fast)
+    assert catalogue.header.counts["failed"] == 1
+    assert engines(catalogue.top(5)) == {"class"}
+    assert run(lambda *_: 0.0).find("a - D").status == "ok"
+    assert run.fitted == ["a - D"]
+
+
+def test_a_class_that_cannot_fit_lambda_cdm_stops_the_run(run):
+    with pytest.raises(CosmogenError, match=r"ΛCDM.*it broke"):
+        run(lambda *_: None)
+
+
+def test_raising_the_limits_reuses_work_and_equals_a_fresh_run(run, tmp_path):
+    run(lambda *_: 0.1, "max_complexity=6", "confirm.top=2")
+    first = set(run.fitted)
+    screened = {file: file.stat().st_mtime_ns for file in (tmp_path / "run/units/screen").iterdir()}
+    run(lambda *_: 0.1)
+    assert not first & set(run.fitted)
+    assert screened == {file: file.stat().st_mtime_ns for file in screened}
+    run(lambda *_: 0.1, folder="fresh")
+    assert_same_catalogue(tmp_path / "run", tmp_path / "fresh")
+
+
+def test_an_earlier_until_keeps_later_results(run, tmp_path):
+    confirmed = run(lambda *_: 0.1).header.counts["confirmed"]
+    settings = ["max_complexity=8", "confirm.top=5"]
+    again = cosmogen_esr.run("tensions", tmp_path / "run", until="pretest", overrides=settings)
+    assert again.header.counts["confirmed"] == confirmed > 0

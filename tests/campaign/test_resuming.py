@@ -1,0 +1,121 @@
+import os
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+from filelock import FileLock
+
+import cosmogen_esr
+from cosmogen_esr.errors import InputError
+from tests.support import COMMAND, assert_same_catalogue, mpirun
+
+SMALL = ["max_complexity=7"]
+
+
+def run_command(folder, *options):
+    return [*COMMAND, "run", "tensions", "--output", str(folder), *options]
+
+
+def kill_after(command, folder, units):
+    """Start a run, and SIGKILL all of it once it has finished this many units in `folder`."""
+    process = subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL)
+    while len(list(folder.glob("[!.]*.npz"))) < units:
+        assert process.poll() is None, "the run ended before it could be killed"
+        time.sleep(0.005)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def test_killed_run_resumes_on_other_ranks_to_the_same_catalogue(tmp_path):
+    options = ["--until", "screen", "--set", "max_complexity=9"]
+    cosmogen_esr.run("tensions", tmp_path / "whole", until="screen", overrides=["max_complexity=9"])
+    command = run_command(tmp_path / "killed é", *options)
+    kill_after([*mpirun(2), *command], tmp_path / "killed é/units/screen", 3)
+    assert not (tmp_path / "killed é/catalogue.h5").exists()
+    finished = subprocess.run([*mpirun(3), *command], capture_output=True, text=True, check=True)
+    assert_same_catalogue(tmp_path / "whole", tmp_path / "killed é")
+    assert cosmogen_esr.open_catalogue(tmp_path / "killed é").header.ranks == 3
+    assert finished.stdout.count("ΛCDM") == 1
+    assert "left]" in finished.stderr
+
+
+@pytest.mark.slow
+def test_run_killed_while_class_confirms_resumes_to_the_same_catalogue(tmp_path):
+    options = ["--set", "max_complexity=5", "--set", "confirm.top=2"]
+    subprocess.run(run_command(tmp_path / "whole", *options), check=True)
+    command = run_command(tmp_path / "killed", *options)
+    kill_after([*mpirun(2), *command], tmp_path / "killed/units/confirm", 2)
+    subprocess.run([*mpirun(1), *command], check=True)
+    assert_same_catalogue(tmp_path / "whole", tmp_path / "killed")
+
+
+def test_a_damaged_unit_is_done_again(screened, tmp_path):
+    shutil.copytree(screened, tmp_path / "run")
+    cut, flipped = sorted((tmp_path / "run/units/screen").iterdir())[:2]
+    cut.write_bytes(cut.read_bytes()[:500])
+    data = bytearray(flipped.read_bytes())
+    data[data.index(b"chi2.npy") + 160] ^= 1
+    flipped.write_bytes(data)
+    cosmogen_esr.run("tensions", tmp_path / "run", until="screen", overrides=SMALL)
+    assert_same_catalogue(screened, tmp_path / "run")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "max_complexity=6",
+        "parameters.h={min=0.6, max=0.8}",
+        "parameters.n_s=0.96",
+        'data=["sh0es"]',
+        "pretest.max_penalty=5",
+        "perturbations=none",
+        "confirm.top=3",
+    ],
+)
+def test_a_change_of_settings_is_refused_by_name(screened, change):
+    before = (screened / "run.json").read_text()
+    with pytest.raises(InputError, match=change.partition("=")[0] + " was"):
+        cosmogen_esr.run("tensions", screened, until="screen", overrides=[*SMALL, change])
+    assert (screened / "run.json").read_text() == before
+
+
+def test_a_live_folder_is_refused(tmp_path):
+    with FileLock(tmp_path / "run.lock"), pytest.raises(InputError, match="another run"):
+        cosmogen_esr.run("tensions", tmp_path, until="enumerate", overrides=SMALL)
+
+
+def test_a_catalogue_without_its_run_is_not_overwritten(screened, tmp_path):
+    shutil.copy(screened / "catalogue.h5", tmp_path)
+    with pytest.raises(InputError, match="holds results"):
+        cosmogen_esr.run("tensions", tmp_path, until="enumerate", overrides=SMALL)
+    assert_same_catalogue(screened, tmp_path)
+
+
+def test_an_mpirun_from_another_mpi_is_detected(tmp_path):
+    environment = os.environ | {"OMPI_COMM_WORLD_SIZE": "2", "OMPI_COMM_WORLD_RANK": "0"}
+    ended = subprocess.run(run_command(tmp_path), env=environment, capture_output=True, text=True)
+    assert ended.returncode == 2
+    assert "different MPIs" in ended.stderr
+
+
+@pytest.mark.parametrize("options", [["--set", "max_complexty=5"], ["--untill", "screen"]])
+def test_bad_input_under_mpirun_is_one_message(tmp_path, options):
+    command = [*mpirun(2), *run_command(tmp_path, *options)]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (ended.returncode, len(ended.stderr.splitlines())) == (2, 1)
+
+
+@pytest.mark.slow
+def test_class_screens_to_the_same_fits_as_the_fast_engine(tmp_path):
+    options = ["--set", "max_complexity=5", "--set", "screen.engine=class"]
+    subprocess.run([*mpirun(2), *run_command(tmp_path, *options)], check=True)
+    catalogue = cosmogen_esr.open_catalogue(tmp_path)
+    rows = catalogue.top(100, fold=False)
+    assert len(rows) == catalogue.header.counts["passed"]
+    for row in rows:
+        print(f"{row.formula:12} {row.chi2:9.2f} {row.chi2_fast:9.2f}")
+        assert row.engine == "class"
+        if row.chi2 < rows[0].chi2 + 300:
+            assert row.chi2 == pytest.approx(row.chi2_fast, abs=0.5)
