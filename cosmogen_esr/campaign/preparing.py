@@ -10,11 +10,14 @@ from cosmogen_esr.cache import cache_folder
 from cosmogen_esr.campaign.calibrating import calibrate
 from cosmogen_esr.campaign.jobs import compile_job
 from cosmogen_esr.campaign.pool import Pool
+from cosmogen_esr.cosmology.space import model_space
 from cosmogen_esr.engines.calibration import Coverage, coverage_of
 from cosmogen_esr.engines.class_build import check_tools, class_folder, class_identity, ensure_class
 from cosmogen_esr.engines.class_solver import ClassSolver
 from cosmogen_esr.engines.montepython.checkout import find_checkout
 from cosmogen_esr.errors import InputError
+from cosmogen_esr.expressions.budget import check_feasible
+from cosmogen_esr.expressions.masks import every_sample
 from cosmogen_esr.likelihoods.registry import REGISTRY, data_names, ensure_files
 from cosmogen_esr.progress import Progress
 from cosmogen_esr.settings.choices import EngineName, Perturbations
@@ -45,6 +48,12 @@ def check(campaign: Campaign, engines: Collection[EngineName]) -> None:
         find_checkout(campaign.montepython)
     if _needs_class(campaign, engines):
         check_tools()
+
+
+def check_size(campaign: Campaign) -> None:
+    """Refuse a complexity that cannot be enumerated in this machine's memory."""
+    mask = every_sample(len(model_space(*campaign.parameters.formula_prior).samples))
+    check_feasible(campaign.grammar, campaign.max_complexity, len(mask))
 
 
 def build_class(progress: Progress, source: Path | None = None) -> Path:

@@ -57,6 +57,7 @@ def run(campaign: Campaign, output: Path, until: Stage, pool: Pool, progress: Pr
     if "confirm" in pools and (confirmer := _confirmer(campaign)):
         engines.append(confirmer)
     preparing.check(campaign, engines)
+    preparing.check_size(campaign)
     settings, provenance = campaign.model_dump(mode="json"), preparing.provenance(campaign)
     with open_folder(output, settings, provenance) as folder:
         context = _Context(campaign, folder, pools, progress)

@@ -113,7 +113,7 @@ def open_file(path: Path) -> Any:
     try:
         if not h5py.is_hdf5(path):
             raise InputError(f"{path} is not a catalogue: it is not an HDF5 file.")
-        file = h5py.File(path, "r", locking=False)
+        file = h5py.File(path, "r")
     except OSError as error:
         raise InputError(f"cannot read the catalogue {path}: {error}.") from None
     if str(file.attrs.get("program")) != _PROGRAM:

@@ -37,7 +37,7 @@ def probe_values(low: float, high: float, logarithmic: bool) -> FloatArray:
         values.append((np.geomspace if logarithmic else np.linspace)(low, high, 33)[1:-1])
     probes: FloatArray = np.unique(np.concatenate(values))
     probes = probes[(probes >= low) & (probes <= high)]
-    is_apart = np.diff(probes, append=np.inf) > 1e-9 * np.abs(probes)
+    is_apart = np.diff(probes, append=np.inf) > 1e-13 * np.abs(probes)
     return probes[is_apart]
 
 

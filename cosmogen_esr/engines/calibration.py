@@ -33,7 +33,7 @@ from cosmogen_esr.settings.choices import Perturbations
 from cosmogen_esr.settings.schema import Campaign
 
 _COVERED_SPREADS = 2.0
-_MAX_LEVERAGE = 0.6  # about the highest among the runs themselves
+_MAX_LEVERAGE = 1.0  # beyond it, a prediction is less certain than one run of CLASS
 
 
 @dataclass(frozen=True)

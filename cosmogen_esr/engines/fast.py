@@ -32,12 +32,14 @@ from cosmogen_esr.engines.scan import BestFits, Search, fit_all, new_curve
 from cosmogen_esr.expressions.evaluation import load
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.likelihoods.likelihood import Scorer, chi2_by_likelihood, new_scorer
-from cosmogen_esr.likelihoods.observables import SCALARS, SIZE
+from cosmogen_esr.likelihoods.observables import SCALARS, SIZE, SPECTRA_SIZE
 from cosmogen_esr.likelihoods.registry import data_names, load_likelihood
 from cosmogen_esr.settings.schema import Campaign
 
 DERIVED_SCALARS = tuple(name for name in SCALARS if name not in NAMES)
 _HISTORY_NODES = np.abs(DENSE_GRID[:, None] - HISTORY_SCALE_FACTORS).argmin(axis=0)
+# An error in the spectra moves χ² in proportion to the residuals: by about 1 at this misfit.
+_MAX_MISFIT = 100.0
 _REASONS = np.array([verdict.reason.encode() for verdict in Verdict])
 
 
@@ -67,6 +69,9 @@ class FastEngine:
         self.campaign, self.calibration = campaign, calibration
         self.data = data_names(campaign)
         self.likelihoods = [load_likelihood(name) for name in self.data]
+        self._reads_spectra = np.array(
+            [x.window[:, :SPECTRA_SIZE].nnz > 0 for x in self.likelihoods]
+        )
         lower, upper = np.array([campaign.parameters.bounds(name) for name in NAMES]).T.copy()
         self._box = Box(_start(lower, upper), lower, upper, np.flatnonzero(lower < upper))
         self.probes = probe_values(*campaign.parameters.formula_prior)
@@ -185,11 +190,13 @@ class FastEngine:
         chi2 = by_data.sum(axis=1)
         scalars = predictions.inputs[:, len(self._polynomial.factors) :]
         is_viable, is_finite = predictions.verdict == Verdict.VIABLE, np.isfinite(chi2)
+        of_spectra = predictions.residuals[:, self._reads_spectra[self._scorer.owner]]
+        is_near_data = (of_spectra**2 - 1).sum(axis=1) < _MAX_MISFIT
         return {
             "status": np.where(is_finite, Status.OK, Status.FAILED).astype(np.uint8),
             "reason": np.where(is_finite, b"", b"the fast engine's chi2 is not finite"),
             "engine": np.full(len(chi2), ENGINES.index("fast"), np.uint8),
-            "trusted": is_viable & self.calibration.covers(predictions.features),
+            "trusted": is_viable & is_near_data & self.calibration.covers(predictions.features),
             "chi2": chi2,
             "chi2_fast": chi2.copy(),
             **{f"chi2_by_data/{name}": by_data[:, i] for i, name in enumerate(self.data)},

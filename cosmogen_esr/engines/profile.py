@@ -192,8 +192,9 @@ def profile(
             _linearise(density, problem, descent)
         gain, drift = _plan_step(box, descent), _drift(descent)
         margin = max(chi2 - gain - to_beat, 0)
-        if not gain > tolerance + 0.02 * margin:
-            needs_jacobian = drift > 10 * tolerance + 0.5 * margin
+        # The linear model errs by under a tenth of the gain, and by a fiftieth of the drift.
+        if not gain > 10 * tolerance + 0.02 * margin:
+            needs_jacobian = drift > 50 * tolerance + 0.5 * margin
             if needs_jacobian:
                 continue
             if not gain > 0:

@@ -15,7 +15,7 @@ from cosmogen_esr.engines.profile import Descent, Problem, copy, dot, forget_jac
 from cosmogen_esr.expressions.evaluation import load
 
 _TOLERANCE = 0.004  # in χ², while scanning
-_FINAL_TOLERANCE = 1e-6
+_FINAL_TOLERANCE = 1e-7
 _MAX_DEPTH = 30
 _VIABLE = Verdict.VIABLE.value
 

@@ -27,6 +27,12 @@ def _no_repeats(names: tuple[str, ...]) -> tuple[str, ...]:
     return names
 
 
+def _one_parameter(grammar: Grammar) -> Grammar:
+    if len(grammar.parameters) > 1:
+        raise ValueError("a campaign fits one parameter, D, and this grammar has more.")
+    return grammar
+
+
 Interval = Annotated[tuple[Number, Number], AfterValidator(_rising)]
 Names = Annotated[tuple[str, ...], AfterValidator(_no_repeats)]
 
@@ -135,7 +141,7 @@ class MontePython(Table):
 
 class Campaign(Table):
     note: str = ""
-    grammar: Grammar
+    grammar: Annotated[Grammar, AfterValidator(_one_parameter)]
     ansatz: Literal["fluid"] = "fluid"
     max_complexity: Annotated[Count, Field(ge=3)] = 10
     data: Annotated[Names, Field(min_length=1)]

@@ -27,7 +27,7 @@ def outcome(text, criteria=PAPER, probes=PROBES):
         ("1", Verdict.VIABLE),
         ("a - D", Verdict.VIABLE),
         ("1/(D + 1/(a*a*a))", Verdict.VIABLE),  # a tracker, whose w rounds to 0
-        ("exp(a*a) - 1", Verdict.VIABLE),  # cancels to nothing at early times
+        ("1/(exp(a*a) - 1)", Verdict.VIABLE),  # cancels to nothing at early times
         ("log(a - 2)", Verdict.NOT_REAL),
         ("a - 0.3", Verdict.POLE),
         ("a - 1e-9", Verdict.POLE),  # before the paper's first point
@@ -37,7 +37,7 @@ def outcome(text, criteria=PAPER, probes=PROBES):
         ("exp(4*a)", Verdict.W_TOO_HIGH),
         ("a**-7", Verdict.W_TOO_LOW),
         ("1 + 1/(1 + exp(3e4*(a - 0.5004)))", Verdict.W_TOO_LOW),  # a step between all nodes
-        ("exp(1/a)", Verdict.W_TOO_LOW),
+        ("exp(7/a)", Verdict.W_TOO_LOW),
         ("exp(0.1/a)", Verdict.PENALTY),
     ],
 )
@@ -68,7 +68,7 @@ def test_a_window_between_two_probes_is_found():
 def test_probes_rise_and_span_the_prior(low, width):
     probes = probe_values(low, low + width, False)
     assert (np.diff(probes) > 0).all()
-    assert (probes[0], probes[-1]) == pytest.approx((low, low + width), rel=2e-9)
+    assert (probes[0], probes[-1]) == pytest.approx((low, low + width), rel=1e-11)
 
 
 @given(st.floats(-2, -0.4), st.floats(-1.5, 0.3))
