@@ -51,7 +51,8 @@ def run(campaign: Campaign, output: Path, until: Stage, pool: Pool, progress: Pr
         _confirmer(campaign),
     ):
         raise InputError(
-            'montepython.likelihoods would be ignored: set confirm.engine or screen.engine to "montepython".'
+            "montepython.likelihoods would be ignored: "
+            'set confirm.engine or screen.engine to "montepython".'
         )
     engines = [campaign.screen.engine] if "screen" in pools else []
     if "confirm" in pools and (confirmer := _confirmer(campaign)):

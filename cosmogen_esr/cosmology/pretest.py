@@ -35,7 +35,7 @@ class Criteria(NamedTuple):
 
 
 def pretest(formulas: Formulas, probes: FloatArray, criteria: Criteria) -> Columns:
-    """Return each model's `Verdict` as its reason, the probe with the least penalty, and that penalty."""
+    """Return each model's `Verdict` as its reason, and its best probe with that one's penalty."""
     outcomes = np.zeros(len(formulas), _OUTCOME)
     grids = (PAPER_GRID, COARSE_GRID, DENSE_GRID)
     sparse, coarse, dense = (new_fluid(grid, formulas.codes.shape[1]) for grid in grids)

@@ -57,7 +57,7 @@ def failure(engine: str, reason: str) -> Columns:
 def with_results(
     row: Columns, engine: str, chi2_by_data: Mapping[str, float], derived: Mapping[str, float]
 ) -> Columns:
-    """Return the fast engine's row at a point, with another engine's numbers in place of its own."""
+    """Return the fast engine's row at a point, with another engine's numbers in it."""
     values = {
         "status": np.uint8(Status.OK),
         "reason": b"",

@@ -1,4 +1,4 @@
-"""The global fit of a model: survey D's whole prior, then split every gap that could hide better."""
+"""The global fit: survey D's whole prior, then split every gap that could hide a better fit."""
 
 import math
 from typing import NamedTuple

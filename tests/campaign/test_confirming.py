@@ -14,7 +14,7 @@ from tests.support import assert_same_catalogue
 
 @pytest.fixture
 def run(fast, tmp_path, monkeypatch):
-    """Run `tensions` with a CLASS that adds `error(formula, w0)` to χ², or fails if that is None."""
+    """Run with a CLASS that adds `error(formula, w0)` to χ², or fails if that is None."""
 
     def run(error, *overrides, folder="run"):
         def fit(formula):

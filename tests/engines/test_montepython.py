@@ -1,4 +1,4 @@
-"""MontePython's inputs, its chains and its failures. Tests of the real one need MONTEPYTHON_PATH."""
+"""MontePython's inputs, chains and failures. Tests of the real one need MONTEPYTHON_PATH."""
 
 import ast
 import os

@@ -1,4 +1,4 @@
-"""Our CLASS and our likelihoods, in the shapes that MontePython expects. The launcher loads this."""
+"""Our CLASS and our likelihoods, in the shapes that MontePython expects."""
 
 from typing import Any
 

@@ -78,7 +78,7 @@ class Checkout:
         return parameters
 
     def mirror_data(self, target: Path) -> None:
-        """Link to the data folder's entries, but copy those in use: some likelihoods rewrite them."""
+        """Link to the data, but copy what is in use: some likelihoods rewrite theirs."""
         named = "".join(self._data_file(likelihood) for likelihood in self.settings.likelihoods)
         target.mkdir()
         for entry in (self.root / "data").glob("*"):
