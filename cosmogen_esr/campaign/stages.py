@@ -14,7 +14,7 @@ from cosmogen_esr.campaign.units import Unit, complete
 from cosmogen_esr.catalogue.format import Header, write_catalogue
 from cosmogen_esr.catalogue.results import Results
 from cosmogen_esr.engines.columns import ENGINES, Status
-from cosmogen_esr.errors import CosmogenError, InputError
+from cosmogen_esr.errors import InputError
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.inference.confirmation import contenders, corrected
@@ -25,6 +25,7 @@ from cosmogen_esr.settings.schema import Campaign
 
 _PRETEST_UNIT = 4096
 _FAST_UNIT = 1024
+_SPARE_FAILURES = 20
 
 
 @dataclass(frozen=True)
@@ -91,8 +92,9 @@ def _enumerate(context: _Context) -> _Population:
         "family": found["family"],
         "origin": np.zeros(len(formulas), np.uint8),
     }
+    baselines = Results(lambda_cdm.text(), lambda_cdm.complexity, models.reasons)
     counts = {"trees": int(found["trees"]), "functions": int(found["functions"])}
-    return _Population(formulas, models, Results(lambda_cdm.text(), lambda_cdm.complexity), counts)
+    return _Population(formulas, models, baselines, counts)
 
 
 def _batches(ids: IntArray, models: Results, size: int) -> list[IntArray]:
@@ -131,10 +133,8 @@ def _fit(
         finished += 1
         if index < len(batches):
             population.models.record(batches[index], fits)
-        elif fits["status"] == Status.OK:
+        else:
             population.baselines.record(baseline, fits)
-        elif stage in context.pools:
-            raise CosmogenError(f"ΛCDM itself could not be fitted: {fits['reason'][0].decode()}.")
     return finished == len(units)
 
 
@@ -165,13 +165,19 @@ def _confirm(context: _Context, population: _Population) -> None:
     screened = {
         name: models[name].copy() for name in models if name.startswith(("chi2", "engine", "w"))
     }
-    view = models
+    view, failed_before = models, np.count_nonzero(models["status"] == Status.FAILED)
     while True:
         ids = contenders(view, campaign.rank_by, campaign.confirm.top)
         ids = ids[models["engine"][ids] != ENGINES.index(engine)]
         is_complete = _fit(context, "confirm", engine, population, ids)
         view = models | (screened if is_apart else corrected(models, screened))
-        if not (is_complete and len(ids)):
+        # If this many fail, the engine is at fault, and replacing them would never end.
+        failed = np.count_nonzero(models["status"] == Status.FAILED) - failed_before
+        is_broken = (
+            Status.FAILED in population.baselines.columns["status"][1:]
+            or failed > campaign.confirm.top + _SPARE_FAILURES
+        )
+        if is_broken or not (is_complete and len(ids)):
             break
     is_done = models["engine"] == ENGINES.index(engine)
     if not is_apart:

@@ -22,16 +22,21 @@ class Catalogue:
         self.header = read_header(file)
         self.models = StoredTable(file["models"])
         self._reasons = file["reasons"].asstr()[:].tolist()
-        baselines = dict(StoredTable(file["baselines"]))
-        fitted = np.flatnonzero(baselines["status"] == Status.OK).tolist()
-        plain = [row_at(baselines, index, self._reasons, {}) for index in fitted]
-        self._baseline_chi2 = {
-            row.engine: row.chi2 for row in plain if row.engine and row.chi2 is not None
-        }
-        self.baseline = (
-            row_at(baselines, fitted[-1], self._reasons, self._baseline_chi2) if plain else None
-        )
+        table = dict(StoredTable(file["baselines"]))
+        rows = range(len(table["status"]))
+        plain = [row_at(table, index, self._reasons, {}) for index in rows]
+        self._baseline_chi2 = {r.engine: r.chi2 for r in plain if r.engine and r.chi2 is not None}
+        self._baselines = [row_at(table, i, self._reasons, self._baseline_chi2) for i in rows]
+
+    @property
+    def baseline(self) -> Row | None:
         """ΛCDM, from the last engine that fitted it."""
+        return next((row for row in reversed(self._baselines) if row.status == "ok"), None)
+
+    def failures(self) -> list[Row]:
+        """Return the models that an engine could not fit, ΛCDM included."""
+        failed = self.rows(np.flatnonzero(self.models["status"] == Status.FAILED))
+        return [row for row in self._baselines if row.status == "failed"] + failed
 
     def rows(self, ids: IntArray) -> list[Row]:
         table = self.models.rows(ids)
@@ -74,6 +79,7 @@ class Catalogue:
             "ranks": header.ranks,
             "baseline": self.baseline,
             "rejections": self._rejections(),
+            "failures": self.failures(),
             "campaign": header.campaign,
             "provenance": header.provenance,
         }

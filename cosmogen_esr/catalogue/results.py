@@ -13,7 +13,13 @@ from cosmogen_esr.engines.columns import blank
 class Results:
     """The columns of some models, all pending at first."""
 
-    def __init__(self, formula: NDArray[np.bytes_], complexity: NDArray[Any]) -> None:
+    def __init__(
+        self,
+        formula: NDArray[np.bytes_],
+        complexity: NDArray[Any],
+        reasons: list[str] | None = None,
+    ) -> None:
+        """Tables that go into one file share their `reasons`."""
         rows = len(formula)
         self.columns: Columns = {
             "formula": formula,
@@ -25,7 +31,7 @@ class Results:
             "chi2": np.full(rows, np.nan),
             "chi2_fast": np.full(rows, np.nan),
         }
-        self.reasons = [verdict.reason for verdict in Verdict]
+        self.reasons = reasons or [verdict.reason for verdict in Verdict]
         """The texts that the `reason` column points to. A `Verdict` points to its own."""
         self._of_a_fit: set[str] = set()
 

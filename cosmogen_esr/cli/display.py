@@ -121,8 +121,17 @@ def leaderboard(catalogue: Catalogue, rows: Sequence[Row]) -> None:
         _show(
             f"{ties:,} other models tie with the best: their χ² is within 1 of {rows[0].chi2:.2f}."
         )
+    if failures := catalogue.failures():
+        _show(
+            f"Not ranked, because they failed; the same `run` tries them again:\n{_failed(failures)}"
+        )
     if campaign_note := catalogue.header.campaign["note"]:
         _show(campaign_note)
+
+
+def _failed(rows: Sequence[Row]) -> str:
+    more = [f"and {len(rows) - 10:,} more"] if len(rows) > 10 else []
+    return "\n".join([f"{row.formula}: {row.reason}" for row in rows[:10]] + more)
 
 
 def _counts(counts: Mapping[str, int]) -> str:
@@ -142,6 +151,7 @@ def info(summary: Mapping[str, Any]) -> None:
             "format": summary["format"],
             "counts": _counts(summary["counts"]),
             "rejected": "\n".join(rejections),
+            "failed": _failed(summary["failures"]),
             "seconds": _listed(summary["seconds"], ".1f"),
             "ranks": summary["ranks"],
             "ΛCDM": summary["baseline"] and _baseline(summary["baseline"]),

@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-import tarfile
 import tempfile
 import tomllib
 from pathlib import Path
@@ -75,8 +74,7 @@ def ensure_class(source: Path | None = None) -> Path:
 def _build(archive: Path, target: Path) -> None:
     # Not in the cache: CLASS's Makefile breaks on a path with spaces.
     with tempfile.TemporaryDirectory(prefix="cosmogen-class-") as scratch:
-        with tarfile.open(archive) as tar:
-            tar.extractall(scratch, filter="data")
+        shutil.unpack_archive(archive, scratch)
         tree = Path(scratch, SOURCE.file_name.removesuffix(".tar.gz"))
         _patch(tree)
         _compile(tree, Path(f"{target}.log"))

@@ -13,6 +13,7 @@ from cosmogen_esr.arrays import FloatArray
 from cosmogen_esr.cosmology import background
 from cosmogen_esr.cosmology.history import History, history_of
 from cosmogen_esr.cosmology.parameters import INDEX, LIMITS, PLANCK, Cosmology
+from cosmogen_esr.errors import InputError
 from cosmogen_esr.expressions.parsing import parse
 
 SPREAD = Cosmology(
@@ -31,7 +32,13 @@ class DesignPoint:
 
 def design(centre: Cosmology[float], runs: int) -> list[DesignPoint]:
     """Return quasi-random points around `centre`, all near the acoustic angle that Planck sees."""
-    return list(islice(_points(centre), runs))
+    points = list(islice(_points(centre), runs))
+    if len(points) < runs:
+        raise InputError(
+            f"the fast engine cannot be calibrated at omega_b = {centre.omega_b:g} and omega_cdm = "
+            f"{centre.omega_cdm:g}: no h from {_H_RANGE[0]} to {_H_RANGE[1]} fits the CMB there."
+        )
+    return points
 
 
 def _points(centre: Cosmology[float]) -> Iterator[DesignPoint]:

@@ -25,6 +25,7 @@ from cosmogen_esr.cosmology.survey import new_samples, probe_values
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.engines.calibration import Calibration
 from cosmogen_esr.engines.columns import EDGE_BITS, ENGINES, HISTORY_SCALE_FACTORS, Status, blank
+from cosmogen_esr.engines.features import FEATURE
 from cosmogen_esr.engines.profile import Box, Problem, copy, misfit, new_descent
 from cosmogen_esr.engines.protocol import Point, formula_values, parameter_names
 from cosmogen_esr.engines.response import FEATURES, Polynomial, new_predictor
@@ -192,11 +193,14 @@ class FastEngine:
         is_viable, is_finite = predictions.verdict == Verdict.VIABLE, np.isfinite(chi2)
         of_spectra = predictions.residuals[:, self._reads_spectra[self._scorer.owner]]
         is_near_data = (of_spectra**2 - 1).sum(axis=1) < _MAX_MISFIT
+        features = predictions.features.copy()
+        if not self._reads_spectra.any():  # nothing else depends on the angle
+            features[:, FEATURE.angle] = self.calibration.centre[FEATURE.angle]
         return {
             "status": np.where(is_finite, Status.OK, Status.FAILED).astype(np.uint8),
             "reason": np.where(is_finite, b"", b"the fast engine's chi2 is not finite"),
             "engine": np.full(len(chi2), ENGINES.index("fast"), np.uint8),
-            "trusted": is_viable & is_near_data & self.calibration.covers(predictions.features),
+            "trusted": is_viable & is_near_data & self.calibration.covers(features),
             "chi2": chi2,
             "chi2_fast": chi2.copy(),
             **{f"chi2_by_data/{name}": by_data[:, i] for i, name in enumerate(self.data)},

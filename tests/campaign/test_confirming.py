@@ -8,7 +8,6 @@ import pytest
 import cosmogen_esr
 from cosmogen_esr.campaign import jobs
 from cosmogen_esr.engines.columns import failure, with_results
-from cosmogen_esr.errors import CosmogenError
 from tests.support import assert_same_catalogue
 
 
@@ -74,9 +73,12 @@ def test_a_failed_model_is_recorded_and_replaced_and_tried_again_next_time(run):
     assert run.fitted == ["a - D"]
 
 
-def test_a_class_that_cannot_fit_lambda_cdm_stops_the_run(run):
-    with pytest.raises(CosmogenError, match=r"ΛCDM.*it broke"):
-        run(lambda *_: None)
+@pytest.mark.parametrize("works_for", ["", "1"])
+def test_an_engine_that_always_fails_is_given_up_on_and_reported(run, cli, tmp_path, works_for):
+    catalogue = run(lambda text, _: 0.0 if text == works_for else None)
+    assert len(catalogue.failures()) == len(run.fitted) - len(works_for) < 45
+    assert catalogue.baseline.engine == ("class" if works_for else "fast")
+    assert "CLASS: it broke" in cli("top", tmp_path / "run")[1]
 
 
 def test_raising_the_limits_reuses_work_and_equals_a_fresh_run(run, tmp_path):
