@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cosmogen_esr.cache import user_path
 from cosmogen_esr.progress import Progress, no_progress
 from cosmogen_esr.settings.choices import EngineName, Perturbations, Stage
 
@@ -21,7 +22,7 @@ def install(source: str | Path | None = None, *, progress: Progress = no_progres
     """Build CLASS and get the data now, from a folder if one is given. Return the cache."""
     from cosmogen_esr.campaign import preparing
 
-    return preparing.install(None if source is None else Path(source).expanduser(), progress)
+    return preparing.install(None if source is None else user_path(source), progress)
 
 
 def run(
@@ -40,7 +41,7 @@ def run(
     with open_pool() as pool:
         if pool is None:
             return None
-        settings, folder = load_campaign(campaign, overrides), Path(output).expanduser()
+        settings, folder = load_campaign(campaign, overrides), user_path(output)
         return open_catalogue(stages.run(settings, folder, until, pool, progress))
 
 
@@ -79,7 +80,7 @@ def fit(
 
     settings = load_campaign(campaign, overrides)
     with local_pool() as pool:
-        folder = None if output is None else Path(output).expanduser()
+        folder = None if output is None else user_path(output)
         return single.fit(formula, settings, engine, folder, pool, progress)
 
 
@@ -97,7 +98,7 @@ def export(
     from cosmogen_esr.settings.reader import load_campaign
 
     settings = load_campaign(campaign, overrides)
-    return exporting.export(formula, settings, at or {}, Path(output).expanduser(), progress)
+    return exporting.export(formula, settings, at or {}, user_path(output), progress)
 
 
 def export_row(
@@ -114,11 +115,9 @@ def export_row(
     from cosmogen_esr.settings.reader import campaign_from
 
     opened = open_catalogue(catalogue)
-    formula, point = exporting.row_to_export(opened, model)
     settings = campaign_from(opened.header.campaign, overrides, Path(catalogue))
-    return exporting.export(
-        formula, settings, {**point, **(at or {})}, Path(output).expanduser(), progress
-    )
+    formula, point = exporting.row_to_export(opened, model, settings)
+    return exporting.export(formula, settings, {**point, **(at or {})}, user_path(output), progress)
 
 
 def calibrate(
@@ -130,7 +129,7 @@ def calibrate(
 
     with open_pool() as pool:
         if pool is not None:
-            preparing.remake_calibration(Path(output).expanduser(), perturbations, pool, progress)
+            preparing.remake_calibration(user_path(output), perturbations, pool, progress)
 
 
 def open_catalogue(path: str | Path) -> Catalogue:

@@ -13,10 +13,15 @@ from cosmogen_esr.errors import InputError, unknown_name
 PACKAGE = Path(__file__).parent
 
 
+def user_path(text: str | Path) -> Path:
+    """Return a path with `~` expanded. Unlike pathlib, leave a name such as `~draft` as it is."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
 def cache_folder(*parts: str) -> Path:
     """Return a folder of the cache, which `COSMOGEN_ESR_CACHE` moves, creating it if needed."""
     root = os.environ.get("COSMOGEN_ESR_CACHE") or user_cache_path("cosmogen-esr")
-    folder = Path(root).expanduser().absolute().joinpath(*parts)
+    folder = user_path(root).absolute().joinpath(*parts)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -29,7 +34,7 @@ def cache_folder(*parts: str) -> Path:
 
 def find_toml(kind: str, name: str, bundled_in: str, start: Path = Path()) -> Path:
     """Return the TOML file that `name` means: a path from `start`, or a bundled file's name."""
-    path = start / Path(name).expanduser()
+    path = start / user_path(name)
     bundled = {file.stem: file for file in sorted((PACKAGE / bundled_in).glob("*.toml"))}
     if path.is_file():
         return path

@@ -17,30 +17,31 @@ from cosmogen_esr.engines.templates import write_template
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.progress import Progress
-from cosmogen_esr.settings.schema import Campaign
+from cosmogen_esr.settings.schema import Campaign, Range
 
 
-def row_to_export(catalogue: Catalogue, model: int | str) -> tuple[str, Point]:
+def row_to_export(catalogue: Catalogue, model: int | str, campaign: Campaign) -> tuple[str, Point]:
     """Return the formula and fitted point of a row, given its id or any spelling of it."""
     row = catalogue.find(model) if isinstance(model, str) else catalogue.row(model)
     if row is None:
         raise InputError(f'"{model}" is not in this catalogue. Export it with --campaign instead.')
     if row.status == "rejected":
         raise InputError(f"{row.formula} was rejected: {row.reason}.")
-    known = (*parameter_names(parse(row.formula)), *NAMES)
+    known = [name for name, prior in campaign.parameters if isinstance(prior, Range)]
     return row.formula, {name: value for name, value in row.parameters.items() if name in known}
 
 
 def export(text: str, campaign: Campaign, at: Point, output: Path, progress: Progress) -> Path:
-    """Write the inputs for a formula at a point or, if none is given, at its fast best fit."""
+    """Write the inputs for a formula at a point, taking what that lacks from its fast best fit."""
     formula = parse(text)
     preparing.check(campaign, ["class"])
     if campaign.montepython.path or campaign.montepython.likelihoods:
         find_checkout(campaign.montepython)
     guide = fast_engine(campaign, Coverage(campaign.perturbations))
-    if not at:
+    fixed = {name for name, prior in campaign.parameters if not isinstance(prior, Range)}
+    if {*parameter_names(formula), *NAMES} - fixed - at.keys():
         single.check_fittable(formula)
-        at = single.row_of(formula, guide.fit(formula), {}).parameters
+        at = single.row_of(formula, guide.fit(formula), {}).parameters | dict(at)
     point = single.full_point(formula, campaign, at)
     history = single.checked_history(formula, point)
     build, folder = preparing.build_class(progress), claim_folder(output)

@@ -2,10 +2,10 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from filelock import FileLock, Timeout
 
@@ -26,7 +26,9 @@ def _flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def conflicts(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+def conflicts(
+    before: Mapping[str, Any], now: Mapping[str, Any], unused: Collection[str] = ()
+) -> list[str]:
     """Describe each change of settings under which finished work would be wrong, or be lost."""
     old, new = _flatten(before), _flatten(now)
     return [
@@ -34,6 +36,7 @@ def conflicts(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
         for key in old | new
         if old.get(key) != new.get(key)
         and key not in _MAY_CHANGE
+        and key.partition(".")[0] not in unused
         and not (key in _MAY_RISE and new[key] > old[key])
     ]
 
@@ -45,7 +48,12 @@ class RunFolder:
         self.path = path
         self.catalogue = path / FILE_NAME
         self._state_file = path / "run.json"
-        self._state = {"settings": settings, "provenance": provenance, "seconds": {}}
+        self._state: dict[str, Any] = {
+            "settings": settings,
+            "provenance": provenance,
+            "seconds": {},
+            "inherited": [],
+        }
         if self._state_file.exists():
             self._resume()
         elif self.catalogue.exists() or (path / "units").exists():
@@ -60,7 +68,12 @@ class RunFolder:
     @property
     def seconds(self) -> dict[str, float]:
         """The wall time of each stage, summed over the runs in this folder."""
-        return self._state["seconds"]
+        return cast(dict[str, float], self._state["seconds"])
+
+    @property
+    def inherited(self) -> list[str]:
+        """The units that were confirmed before a limit was last raised."""
+        return list(self._state["inherited"])
 
     def store(self, stage: str) -> UnitStore:
         return UnitStore(self.path / "units" / stage)
@@ -75,12 +88,22 @@ class RunFolder:
     def _resume(self) -> None:
         try:
             before = json.loads(self._state_file.read_text(encoding="utf-8"))
-            self._state["seconds"] = before["seconds"]
+            self._state |= {name: before[name] for name in ("seconds", "inherited")}
         except (ValueError, KeyError, TypeError):
             raise InputError(
                 f"{self._state_file} is not a run's. Choose another --output."
             ) from None
-        changes = conflicts(before["settings"], self._state["settings"])
+        old, new, confirmed = (
+            before["settings"],
+            self._state["settings"],
+            self.store("confirm").names(),
+        )
+        unused = [] if confirmed else ["confirm", "rank_by"]
+        if not confirmed and old["screen"]["engine"] != "montepython":
+            unused += ["montepython", "seed"]
+        if any(_flatten(old)[key] != _flatten(new)[key] for key in _MAY_RISE):
+            self._state["inherited"] = confirmed
+        changes = conflicts(old, new, unused)
         changes = changes or conflicts(before["provenance"], self._state["provenance"])
         if changes:
             raise InputError(

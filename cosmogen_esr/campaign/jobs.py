@@ -14,7 +14,7 @@ from cosmogen_esr.expressions.enumeration import enumerate_models
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.settings.choices import EngineName
-from cosmogen_esr.settings.schema import Campaign
+from cosmogen_esr.settings.schema import Campaign, Pretest
 
 LAMBDA_CDM = "1"
 
@@ -38,6 +38,11 @@ def pretest_job(campaign: Campaign, formulas: Formulas) -> Columns:
 
 def fit_job(campaign: Campaign, engine: EngineName, formulas: Formulas, chains: Path) -> Columns:
     return engine_for(engine, campaign, coverage_of(campaign), chains).fit(formulas)
+
+
+def for_baseline(campaign: Campaign) -> Campaign:
+    """Return the settings that ΛCDM is fitted with: it must be, even if `w_limits` exclude −1."""
+    return campaign.model_copy(update={"pretest": Pretest()})
 
 
 def compile_job(campaign: Campaign, with_fits: bool) -> None:

@@ -14,9 +14,6 @@ from cosmogen_esr.errors import InputError
 Key = TypeVar("Key")
 Result = TypeVar("Result")
 
-# How MPICH and Intel MPI, Open MPI, and Slurm's srun tell a process how many were started.
-_LAUNCHED_SIZE = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
-
 
 class Pool:
     """Hands each job to the next free worker, so a slow job holds up no other."""
@@ -29,25 +26,31 @@ class Pool:
         return len(self._workers)
 
     def run(self, jobs: Iterable[tuple[Key, Callable[[], Result]]]) -> Iterator[tuple[Key, Result]]:
-        """Yield each job's key and result, as they finish."""
+        """Yield each job's key and result, as they finish.
+
+        If one raises, no more are started, and the error waits until the others are yielded.
+        """
         idle, waiting = list(self._workers), iter(jobs)
         running: dict[Future[Result], tuple[Key, Executor]] = {}
-        finished: list[tuple[Key, Future[Result]]] = []
+        finished: list[tuple[Key, Result]] = []
+        errors: list[BaseException] = []
         while True:
-            while idle and (job := next(waiting, None)):
+            while idle and not errors and (job := next(waiting, None)):
                 worker = idle.pop()
                 running[worker.submit(job[1])] = job[0], worker
-            # Only now, so that the workers are busy while the caller stores these.
-            yield from ((key, future.result()) for key, future in finished)
+            yield from finished  # only now, so that the workers are busy while these are stored
             if not running:
-                return
+                break
             finished = []
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 key, worker = running.pop(future)
-                finished.append((key, future))
                 idle.append(worker)
-                if future.exception():
-                    waiting = iter(())
+                if error := future.exception():
+                    errors.append(error)
+                else:
+                    finished.append((key, future.result()))
+        if errors:
+            raise errors[0]
 
 
 def local_cores() -> int:
@@ -58,14 +61,28 @@ def local_cores() -> int:
 def local_pool(cores: int | None = None) -> Iterator[Pool]:
     """Use threads: the kernels release the interpreter's lock, and CLASS is a child process."""
     cores = cores or local_cores()
-    with threadpool_limits(1), ThreadPoolExecutor(cores) as executor:
-        yield Pool([executor] * cores)
+    executor = ThreadPoolExecutor(cores)
+    try:
+        with threadpool_limits(1):
+            yield Pool([executor] * cores)
+    finally:
+        executor.shutdown(wait=False)  # Ctrl-C must not wait for a long job
+
+
+def _launched_processes() -> int | None:
+    """Return how many copies of this program a launcher says that it started."""
+    for name in ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE"):  # MPICH and Intel MPI; Open MPI
+        if name in os.environ:
+            return int(os.environ[name])
+    tasks = int(os.environ.get("SLURM_STEP_NUM_TASKS", "1"))
+    is_shell = "SLURM_PTY_PORT" in os.environ
+    return tasks if tasks > 1 and not is_shell else None
 
 
 @contextmanager
 def open_pool() -> Iterator[Pool | None]:
     """Yield the pool on the first rank. The others work until it closes, and then get `None`."""
-    launched = next((int(os.environ[name]) for name in _LAUNCHED_SIZE if name in os.environ), None)
+    launched = _launched_processes()
     if launched in (None, 1):
         with local_pool(launched) as pool:
             yield pool

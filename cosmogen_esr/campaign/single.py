@@ -13,7 +13,7 @@ from cosmogen_esr.arrays import Columns
 from cosmogen_esr.cache import cache_folder
 from cosmogen_esr.campaign import preparing
 from cosmogen_esr.campaign.folder import claim_folder
-from cosmogen_esr.campaign.jobs import LAMBDA_CDM
+from cosmogen_esr.campaign.jobs import LAMBDA_CDM, for_baseline
 from cosmogen_esr.campaign.pool import Pool
 from cosmogen_esr.catalogue.results import Results
 from cosmogen_esr.catalogue.rows import Row, row_at
@@ -74,9 +74,10 @@ def fit(
         progress(
             f"Running {campaign.montepython.steps} steps of the model and of ΛCDM in {chains}", 0, 0
         )
+    tasks = {"model": (formula, campaign), "baseline": (parse(LAMBDA_CDM), for_baseline(campaign))}
     jobs = [
-        (name, partial(engine_for(engine, campaign, coverage, chains / name, threads).fit, model))
-        for name, model in (("model", formula), ("baseline", parse(LAMBDA_CDM)))
+        (name, partial(engine_for(engine, settings, coverage, chains / name, threads).fit, model))
+        for name, (model, settings) in tasks.items()
     ]
     fits = dict(pool.run(jobs))
     has_baseline = fits["baseline"]["status"] == Status.OK
@@ -106,6 +107,8 @@ def _new_chains_folder() -> Path:
 
 def _prepare(campaign: Campaign, engine: EngineName, pool: Pool, progress: Progress) -> Coverage:
     """Get what an engine needs. Any calibration can guide CLASS, so none is made just for that."""
+    if engine != "montepython" and campaign.montepython.changes_likelihood:
+        progress("Leaving out what [montepython] adds, which needs --engine montepython", 0, 0)
     if engine == "fast":
         preparing.ensure_calibration(campaign, pool, progress)
         return coverage_of(campaign)

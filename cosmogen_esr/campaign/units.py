@@ -34,6 +34,9 @@ class UnitStore:
         except (FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile):
             return None
 
+    def names(self) -> list[str]:
+        return sorted(path.stem for path in self.folder.glob("[!.]*.npz"))
+
     def save(self, name: str, result: Columns) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         with replacing(self.folder / f"{name}.npz") as temporary:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosmogen_esr.arrays import Columns
-from cosmogen_esr.cache import replacing
+from cosmogen_esr.cache import replacing, user_path
 from cosmogen_esr.catalogue.results import Results
 from cosmogen_esr.engines.columns import ENGINES, Status
 from cosmogen_esr.errors import InputError
@@ -105,7 +105,7 @@ def _datasets(group: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 def open_file(path: Path) -> Any:
     """Open a catalogue, given the file or its run folder, or say why it is none."""
-    path = path.expanduser()
+    path = user_path(path)
     if path.is_dir():
         path /= FILE_NAME
     if not path.is_file():

@@ -20,6 +20,7 @@ class Row:
     reason: str | None
     engine: str | None
     trusted: bool | None
+    corrected: bool
     chi2: float | None
     delta_chi2: float | None
     score: float | None
@@ -47,6 +48,9 @@ def row_at(
         }
 
     chi2, engine = cells.get("chi2"), cells["engine"]
+    # A corrected χ² estimates the confirming engine's, whose baseline comes last.
+    corrected = engine == "fast" and chi2 is not None and chi2 != cells["chi2_fast"]
+    baseline = [None, *baselines.values()][-1] if corrected else baselines.get(engine)
     return Row(
         id=cells.get("id"),
         formula=cells["formula"].decode(),
@@ -55,8 +59,9 @@ def row_at(
         reason=reasons[cells["reason"]] or None,
         engine=None if engine == "none" else engine,
         trusted=None if chi2 is None else cells["trusted"],
+        corrected=corrected,
         chi2=chi2,
-        delta_chi2=chi2 - baselines[engine] if chi2 is not None and engine in baselines else None,
+        delta_chi2=None if chi2 is None or baseline is None else chi2 - baseline,
         score=None if chi2 is None else chi2 + cells["complexity"],
         chi2_fast=cells.get("chi2_fast"),
         chi2_by_data=group("chi2_by_data/"),

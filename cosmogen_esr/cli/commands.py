@@ -1,5 +1,6 @@
 """The commands, and their exit statuses."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -224,13 +225,15 @@ def _parse_point(assignments: Sequence[str]) -> dict[str, float]:
 def _fail(message: object, status: int) -> NoReturn:
     # Under mpirun, every rank meets a wrong option or a wrong MPI. One message is enough.
     rank = os.environ.get("PMI_RANK") or os.environ.get("OMPI_COMM_WORLD_RANK") or "0"
-    if rank != "0" and status == 2:
+    if rank != "0" and status == 2 and sys.argv[1:2] in (["run"], ["calibrate"]):
         sys.exit(0)  # any other status would have mpirun kill the rank that speaks
     display.note(f"cosmogen-esr: {message}")
     sys.exit(status)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has Greek letters
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
         command(*bound.args, **bound.kwargs)
@@ -242,4 +245,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (CosmogenError, OSError) as error:
         _fail(error, 1)
     except KeyboardInterrupt:
-        _fail("interrupted. The same command resumes a run.", 1)
+        display.note("cosmogen-esr: interrupted. The same command resumes a run.")
+        os._exit(1)  # a normal exit would wait for the workers' threads

@@ -54,7 +54,7 @@ def _cells(row: Row) -> dict[str, str]:
         "H0": _number(row.derived.get("H0"), ".2f"),
         "S8": _number(row.derived.get("S8"), ".3f"),
         "w0": _number(row.derived.get("w0"), ".2f"),
-        "engine": f"{row.engine}?" if row.trusted is False else row.engine or "",
+        "engine": (row.engine or "") + "*" * row.corrected + "?" * (row.trusted is False),
         "at edge": " ".join(row.at_edge),
     }
 
@@ -73,6 +73,8 @@ def table(rows: Sequence[Row]) -> None:
     _show(grid)
     if any(row.trusted is False for row in rows):
         _show(f"? {_UNTRUSTED}.")
+    if any(row.corrected for row in rows):
+        _show("* corrected by the error that confirmation found in the most similar model.")
 
 
 def _pairs(pairs: Mapping[str, object]) -> None:
@@ -122,9 +124,8 @@ def leaderboard(catalogue: Catalogue, rows: Sequence[Row]) -> None:
             f"{ties:,} other models tie with the best: their χ² is within 1 of {rows[0].chi2:.2f}."
         )
     if failures := catalogue.failures():
-        _show(
-            f"Not ranked, because they failed; the same `run` tries them again:\n{_failed(failures)}"
-        )
+        _show("These failed and are not ranked. The same `run` tries them again.")
+        _show(_failed(failures))
     if campaign_note := catalogue.header.campaign["note"]:
         _show(campaign_note)
 

@@ -29,7 +29,7 @@ def probe_values(low: float, high: float, logarithmic: bool) -> FloatArray:
     if largest == 0:
         return np.zeros(1)
     # Formulas change on the scale of |D| itself, so a linear prior gets a logarithmic grid too.
-    smallest = low if logarithmic else min(largest * 1e-3, 1e-2)
+    smallest = low if logarithmic else min(largest * 1e-3, 1e-5)
     first, last = (round(_PER_DECADE * math.log10(end)) for end in (smallest, largest))
     decades = 10.0 ** (np.arange(first, last + 1) / _PER_DECADE)
     values: list[ArrayLike] = [decades, -decades, [0.0, low, high], PAPER_PROBES, _NEAR_ONE]

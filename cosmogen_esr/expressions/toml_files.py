@@ -16,6 +16,7 @@ _Problem = Mapping[str, Any]
 _IN_TOML_TERMS = {
     "dict_type": "should be a table",
     "model_type": "should be a table",
+    "float_type": "should be a number, without quotes",
     "list_type": "should be a list",
     "tuple_type": "should be a list",
 }
@@ -47,10 +48,11 @@ def validated(model_class: type[Model], data: Mapping[str, Any], source_name: st
         raise InputError(f"{source_name}: {_describe(problem, model_class, data)}") from None
 
 
-def _relevance(problem: _Problem, data: object) -> tuple[bool, int, bool]:
+def _relevance(problem: _Problem, data: object) -> tuple[bool, int, bool, bool]:
     """Rank a misspelt key above the missing one, and the branch of a union that got furthest."""
     kind = problem["type"]
-    return kind == "extra_forbidden", len(_path(problem, data)), not kind.endswith("_type")
+    depth = len(_path(problem, data))
+    return kind == "extra_forbidden", depth, not kind.endswith("_type"), kind != "model_type"
 
 
 def _path(problem: _Problem, data: Any) -> list[str | int]:

@@ -15,11 +15,10 @@ from cosmogen_esr.inference.ranking import (
 _NEIGHBOURHOOD = 30.0  # in χ²: an error on one model says something of those this near it
 
 
-def disagreements(models: Table) -> IntArray:
-    """Return the confirmed models whose fast χ² was wrong by more than `TIE`."""
-    return np.flatnonzero(
-        is_confirmed(models) & (np.abs(models["chi2"] - models["chi2_fast"]) > TIE)
-    )
+def disagreements(models: Table, threshold: float = TIE) -> IntArray:
+    """Return the confirmed models whose fast χ² was wrong by more than a threshold."""
+    errors = np.abs(models["chi2"] - models["chi2_fast"])
+    return np.flatnonzero(is_confirmed(models) & (errors > threshold))
 
 
 def contenders(models: Table, by: str, top: int) -> IntArray:
@@ -33,13 +32,15 @@ def contenders(models: Table, by: str, top: int) -> IntArray:
     return np.union1d(leaderboard(models, by, top), pareto_front(models))
 
 
-def corrected(models: Table, screened: Table) -> Columns:
+def corrected(models: Table, screened: Table, top: int) -> Columns:
     """Return the χ² columns, with the fast engine's errors taken out where they are known.
 
     An unconfirmed model moves as its nearest confirmed one did, by w(a), if that was one of the
     `disagreements` and fits about as well. `screened` has the χ² columns as the screen left them.
     """
-    wrong, fast = disagreements(models), models["chi2_fast"]
+    # Among thousands of ties, even a small bias lets each confirmation promote another model.
+    is_churning = np.count_nonzero(is_confirmed(models)) > 2 * top + len(pareto_front(models))
+    wrong, fast = disagreements(models, 0 if is_churning else TIE), models["chi2_fast"]
     fitted = np.isfinite(rank_values(models, "chi2"))
     is_near = np.zeros(len(fast), np.bool_)
     for model in wrong:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cosmogen_esr.cache import find_toml
+from cosmogen_esr.cache import find_toml, user_path
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.expressions.grammar import load_grammar
 from cosmogen_esr.expressions.toml_files import read_toml, validated
@@ -27,6 +27,9 @@ def campaign_from(settings: dict[str, Any], overrides: Sequence[str], path: Path
     settings = copy.deepcopy(settings)
     overridden = {_override(settings, assignment) for assignment in overrides}
 
+    if "data" in overridden and "note" not in overridden:
+        settings.pop("note", None)  # it speaks of the file's data
+
     def start(key: str) -> Path:
         return Path() if overridden & {key, key.partition(".")[0]} else path.parent
 
@@ -37,7 +40,7 @@ def campaign_from(settings: dict[str, Any], overrides: Sequence[str], path: Path
     montepython = settings.get("montepython")
     for key in ("path", "clik"):
         if isinstance(montepython, dict) and isinstance(montepython.get(key), str):
-            folder = start(f"montepython.{key}") / Path(montepython[key]).expanduser()
+            folder = start(f"montepython.{key}") / user_path(montepython[key])
             montepython[key] = str(folder.resolve())
     return validated(Campaign, settings, f"{path.name} with --set" if overrides else path.name)
 

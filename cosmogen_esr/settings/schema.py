@@ -131,9 +131,13 @@ class MontePython(Table):
     clik: str | None = None
 
     @property
+    def changes_likelihood(self) -> bool:
+        return bool(self.likelihoods or self.class_arguments)
+
+    @property
     def ranks_apart(self) -> bool:
         """Whether its χ² answers another question than the other engines' do."""
-        return bool(self.likelihoods or self.class_arguments) or self.start != "fast"
+        return self.changes_likelihood or self.start != "fast"
 
     def __hash__(self) -> int:
         return hash(self.model_dump_json())

@@ -8,6 +8,7 @@ import pytest
 import cosmogen_esr
 from cosmogen_esr.campaign import jobs
 from cosmogen_esr.engines.columns import failure, with_results
+from cosmogen_esr.errors import InputError
 from tests.support import assert_same_catalogue
 
 
@@ -53,6 +54,8 @@ def test_a_bias_is_corrected_and_twice_as_many_are_confirmed(run):
     assert len(run.fitted) < 25
     unconfirmed = next(row for row in catalogue.top(200, fold=False) if row.engine == "fast")
     assert unconfirmed.chi2 == pytest.approx(unconfirmed.chi2_fast + 3)
+    assert unconfirmed.corrected
+    assert unconfirmed.delta_chi2 == pytest.approx(unconfirmed.chi2 - catalogue.baseline.chi2)
     assert unconfirmed.chi2 == pytest.approx(sum(unconfirmed.chi2_by_data.values()))
 
 
@@ -81,15 +84,48 @@ def test_an_engine_that_always_fails_is_given_up_on_and_reported(run, cli, tmp_p
     assert "CLASS: it broke" in cli("top", tmp_path / "run")[1]
 
 
-def test_raising_the_limits_reuses_work_and_equals_a_fresh_run(run, tmp_path):
-    run(lambda *_: 0.1, "max_complexity=6", "confirm.top=2")
+def test_a_small_bias_among_ties_does_not_confirm_them_all(run):
+    for bias in (0.3, 0.7):
+        catalogue = run(lambda *_, bias=bias: bias, "rank_by=chi2", folder=str(bias))
+        assert engines([*catalogue.top(5), *catalogue.pareto()]) == {"class"}
+        assert len(run.fitted) < 40
+
+
+def test_raising_the_limits_keeps_and_reuses_finished_work(run, tmp_path):
+    before = run(lambda *_: 0.1, "max_complexity=6", "confirm.top=4").top(4)
     first = set(run.fitted)
     screened = {file: file.stat().st_mtime_ns for file in (tmp_path / "run/units/screen").iterdir()}
-    run(lambda *_: 0.1)
+    extended = run(lambda *_: 0.1)
     assert not first & set(run.fitted)
     assert screened == {file: file.stat().st_mtime_ns for file in screened}
-    run(lambda *_: 0.1, folder="fresh")
-    assert_same_catalogue(tmp_path / "run", tmp_path / "fresh")
+    assert [extended.row(row.id).chi2 for row in before] == [row.chi2 for row in before]
+    assert extended.header.counts["confirmed"] == len(first) + len(run.fitted) - 1
+    fresh = run(lambda *_: 0.1, folder="fresh")
+    for name in ("formula", "family", "status", "chi2_fast"):
+        np.testing.assert_array_equal(extended.models[name], fresh.models[name])
+
+
+def test_an_interrupted_confirmation_can_be_browsed_and_resumes_to_the_same(run, tmp_path):
+    def error(text, _):
+        if text == "D**a":
+            raise InterruptedError
+        return 0.1
+
+    with pytest.raises(InterruptedError):
+        run(error)
+    finished = set(run.fitted) - {"D**a"}
+    assert engines(cosmogen_esr.open_catalogue(tmp_path / "run").top()) == {"fast"}
+    run(lambda *_: 0.1)
+    assert not finished & set(run.fitted)
+    run(lambda *_: 0.1, folder="whole")
+    assert_same_catalogue(tmp_path / "run", tmp_path / "whole")
+
+
+def test_how_to_confirm_may_change_until_something_is_confirmed(run):
+    run(lambda *_: 0.1, "confirm.top=0", "rank_by=chi2")
+    run(lambda *_: 0.1)
+    with pytest.raises(InputError, match=r"confirm\.top was 5 and is now 3"):
+        run(lambda *_: 0.1, "confirm.top=3")
 
 
 def test_an_earlier_until_keeps_later_results(run, tmp_path):

@@ -71,7 +71,6 @@ def test_a_damaged_unit_is_done_again(screened, tmp_path):
         'data=["sh0es"]',
         "pretest.max_penalty=5",
         "perturbations=none",
-        "confirm.top=3",
     ],
 )
 def test_a_change_of_settings_is_refused_by_name(screened, change):
@@ -79,6 +78,13 @@ def test_a_change_of_settings_is_refused_by_name(screened, change):
     with pytest.raises(InputError, match=change.partition("=")[0] + " was"):
         cosmogen_esr.run("tensions", screened, until="screen", overrides=[*SMALL, change])
     assert (screened / "run.json").read_text() == before
+
+
+def test_limits_that_exclude_lambda_cdm_leave_the_baseline(tmp_path):
+    overrides = ["max_complexity=5", "pretest.w_limits=[-0.9, 0]"]
+    catalogue = cosmogen_esr.run("tensions", tmp_path, until="screen", overrides=overrides)
+    assert catalogue.find("1").status == "rejected"
+    assert catalogue.baseline.chi2 == pytest.approx(1027.9, abs=0.5)
 
 
 def test_a_live_folder_is_refused(tmp_path):

@@ -102,6 +102,7 @@ def test_browsing_does_not_load_numba(screened):
         ("data=[]", "data"),
         ("parameters.h={min=0.9, max=0.6}", "must be below max"),
         ("parameters.h=70", "between 0.2 and 2"),
+        ('parameters.h="0.7"', "without quotes"),
         ("parameters.h=nan", "finite"),
         ("parameters.D.min=-1", "positive"),
         ("parameters.omega_cdm=0.9", "no dark energy"),

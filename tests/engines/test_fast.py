@@ -114,6 +114,11 @@ def test_signed_and_fixed_priors_reach_the_same_family():
     assert fixed.chi2 == pytest.approx(log.chi2, abs=1e-3)
 
 
+@pytest.mark.parametrize("text", ["a**D**a", "log(a - log(D))", "1/log(D*a)"])
+def test_a_wide_linear_prior_finds_what_a_logarithmic_one_does(text):
+    assert fit(text, "parameters.D={min=-1000, max=1000}").chi2 < fit(text).chi2 + 0.05
+
+
 def test_a_parameter_that_the_data_do_not_see_breaks_nothing():
     row = fit("a - D", 'data=["sh0es"]', *ALL_FREE)
     assert (row.chi2, row.derived["H0"]) == pytest.approx((0, 73.04), abs=0.01)

@@ -11,10 +11,12 @@ import pytest
 
 import cosmogen_esr
 from cosmogen_esr.engines.montepython.chains import best_step
+from cosmogen_esr.engines.montepython.checkout import find_checkout
 from cosmogen_esr.engines.montepython.inputs import own_data, plan_chain, write_inputs
 from cosmogen_esr.errors import CosmogenError, InputError, ModelError
 from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.settings.reader import load_campaign
+from cosmogen_esr.settings.schema import MontePython
 from tests.support import COMMAND, PAPER_MODEL, PAPER_POINT, full, mpirun
 
 CHECKOUT = os.environ.get("MONTEPYTHON_PATH")
@@ -85,6 +87,16 @@ def test_likelihoods_bring_their_nuisance_parameters_and_a_copy_of_their_data(st
     assert (folder / "data/other.txt").read_text() == "2"
 
 
+@needs_checkout
+@pytest.mark.parametrize(
+    ("likelihood", "count"), [("Planck_highl_TTTEEE", 46), ("Planck_lowl_TT", 0)]
+)
+def test_clik_likelihoods_bring_their_nuisance_parameters(likelihood, count):
+    """Full plik has 47, and Commander one. That one, A_planck, is the campaign's."""
+    settings = MontePython(path=CHECKOUT, likelihoods=[likelihood])
+    assert len(find_checkout(settings).nuisance_parameters()) == count
+
+
 def test_plancks_official_likelihoods_replace_ours():
     official = 'montepython.likelihoods=["Planck_highl_TTTEEE", "Planck_lowl_TT"]'
     assert own_data(load_campaign("tensions", [official])) == [
@@ -99,7 +111,7 @@ def test_plancks_official_likelihoods_replace_ours():
     [
         ("montepython.path=/", "has no montepython/MontePython.py"),
         ('montepython.likelihoods=["sheer"]', 'Did you mean "shear"'),
-        ("montepython.nuisance.A_AI=1", "uses A_AI"),
+        ("montepython.nuisance.A_AI=1", "has A_AI"),
     ],
 )
 def test_a_wrong_setting_is_refused_before_any_work(stand_in, tmp_path, setting, message):

@@ -3,11 +3,13 @@
 import ast
 import re
 import shutil
+from collections import ChainMap
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cosmogen_esr.cosmology.parameters import NAMES
 from cosmogen_esr.errors import InputError, unknown_name
 from cosmogen_esr.settings.schema import MontePython, Range
 
@@ -49,33 +51,43 @@ class Checkout:
 
     def nuisance_parameters(self) -> dict[str, Parameter]:
         """Return those that the likelihoods use: as set, or else as in the checkout's examples."""
-        found = {}
+        given = {name: _from_prior(prior) for name, prior in self.settings.nuisance.items()}
+        found, all_declare = {}, True
         for likelihood in self.settings.likelihoods:
-            examples = self._examples(likelihood)
-            lists = _NUISANCE_LINE.findall(self._data_file(likelihood))
-            for name in _literal(lists[-1]) if lists else ():
-                if name == "A_planck":  # one of the campaign's own
-                    continue
-                if name not in self.settings.nuisance and name not in examples:
+            examples, data_file = self._examples(likelihood), self._data_file(likelihood)
+            known = dict(ChainMap(given, *examples))
+            if declared := _NUISANCE_LINE.findall(data_file):
+                names = _literal(declared[-1])
+            else:  # its code may name some; for clik, they are those that all its examples share
+                all_declare = False
+                shared = examples[0] if examples and "path_clik" in data_file else {}
+                names = [name for name in shared if all(name in other for other in examples)]
+            for name in names:
+                if name not in known and name not in NAMES:
                     raise InputError(
                         f"{likelihood} needs the nuisance parameter {name}, and no file in "
                         f"{self.root / 'input'} gives its prior. Set montepython.nuisance.{name}."
                     )
-                prior = self.settings.nuisance.get(name)
-                found[name] = examples[name] if prior is None else _from_prior(prior)
-        for name in self.settings.nuisance.keys() - found.keys():
-            raise InputError(f"montepython.nuisance: none of montepython.likelihoods uses {name}.")
-        return found
+            found |= {name: known[name] for name in names if name not in NAMES}
+        for name in given:
+            if name in NAMES:
+                raise InputError(f"set {name} as parameters.{name}, not in montepython.nuisance.")
+            if all_declare and name not in found:
+                raise InputError(f"montepython.nuisance: no likelihood in use has {name}.")
+        return found | given
 
-    def _examples(self, likelihood: str) -> dict[str, Parameter]:
-        parameters: dict[str, Parameter] = {}
-        for path in sorted((self.root / "input").glob("*.param")):
-            text = _text(path)
-            if any(likelihood in _literal(names) for names in _EXPERIMENTS_LINE.findall(text)):
-                for name, source in _PARAMETER_LINE.findall(text):
-                    if (entry := _literal(source))[5:] == ["nuisance"]:
-                        parameters.setdefault(name, Parameter(*entry))
-        return parameters
+    def _examples(self, likelihood: str) -> list[dict[str, Parameter]]:
+        """Return the nuisance parameters of each input file that uses a likelihood."""
+        texts = (_text(path) for path in sorted((self.root / "input").glob("*.param")))
+        return [
+            {
+                name: Parameter(*entry)
+                for name, source in _PARAMETER_LINE.findall(text)
+                if (entry := _literal(source))[5:] == ["nuisance"]
+            }
+            for text in texts
+            if any(likelihood in _literal(names) for names in _EXPERIMENTS_LINE.findall(text))
+        ]
 
     def mirror_data(self, target: Path) -> None:
         """Link to the data, but copy what is in use: some likelihoods rewrite theirs."""

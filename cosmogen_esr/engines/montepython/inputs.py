@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import shlex
 import sys
 from collections.abc import Mapping
@@ -28,10 +29,10 @@ LAUNCHER = (sys.executable, "-P", "-m", "cosmogen_esr.engines.montepython.launch
 CHAIN_FOLDER = "chain"
 
 # One of Planck's official likelihoods takes the place of ours, or the same sky would count twice.
-_REPLACED_BY_PREFIX = {
-    "Planck_highl": ("planck-lite", "planck-calibration"),
-    "Planck_lowl_TT": ("planck-lowt",),
-    "Planck_lowl_EE": ("planck-lowe",),
+_REPLACED = {
+    r"Planck\d*_highl": ("planck-lite", "planck-calibration"),
+    r"Planck\d*_lowl(_TT|$)": ("planck-lowt",),
+    r"Planck\d*_lowl(_EE|$)": ("planck-lowe",),
 }
 _PRIOR_IN_STEPS = 16  # no step is longer than this share of the prior, however flat χ² is
 
@@ -76,8 +77,8 @@ def own_data(campaign: Campaign) -> list[str]:
     """Return the campaign's data sets that the chains use."""
     replaced = {
         name
-        for prefix, names in _REPLACED_BY_PREFIX.items()
-        if any(likelihood.startswith(prefix) for likelihood in campaign.montepython.likelihoods)
+        for pattern, names in _REPLACED.items()
+        if any(re.match(pattern, likelihood) for likelihood in campaign.montepython.likelihoods)
         for name in names
     }
     return [name for name in data_names(campaign) if name not in replaced]

@@ -15,6 +15,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from cosmogen_esr.cache import user_path
 from cosmogen_esr.engines.class_build import ensure_class
 from cosmogen_esr.engines.class_child import import_classy
 
@@ -99,4 +100,4 @@ def main(checkout: Path, arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).expanduser().resolve(), sys.argv[2:])
+    main(user_path(sys.argv[1]).resolve(), sys.argv[2:])
