@@ -12,8 +12,6 @@ from cosmogen_esr.cache import PACKAGE, cache_folder
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _LAYERS = ("expressions", "cosmology", "likelihoods", "engines")
-# Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
-_REORDER = {"contract", "reassoc", "nsz", "arcp"}
 
 
 @cache
@@ -30,8 +28,14 @@ def _compile(function: Function, **options: object) -> Function:
     users_cache = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = _layer_cache(function.__module__.split(".")[1])
     try:
+        # No fastmath: with it, results depend on whether a kernel was compiled or loaded.
         decorator = numba.njit(
-            cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
+            cache=True,
+            nogil=True,
+            fastmath=False,
+            error_model="numpy",
+            no_cfunc_wrapper=True,
+            **options,
         )
         return cast(Function, decorator(function))
     finally:
@@ -40,27 +44,22 @@ def _compile(function: Function, **options: object) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile a function that allocates nothing, and so needs no reference counting."""
-    return _compile(function, _nrt=False, fastmath=False)
-
-
-def vector_kernel(function: Function) -> Function:
-    """Compile a `kernel` whose sums may be reordered."""
-    return _compile(function, _nrt=False, fastmath=_REORDER)
+    return _compile(function, _nrt=False)
 
 
 def allocating_kernel(function: Function) -> Function:
     """Compile a function that creates or returns arrays."""
-    return _compile(function, _nrt=True, fastmath=False)
+    return _compile(function, _nrt=True)
 
 
 def inner_kernel(function: Function) -> Function:
     """Compile a `kernel` that only other kernels may call, which takes half the time."""
-    return _compile(function, _nrt=False, fastmath=False, no_cpython_wrapper=True)
+    return _compile(function, _nrt=False, no_cpython_wrapper=True)
 
 
 def inline_kernel(function: Function) -> Function:
     """Compile an `inner_kernel` that is always inlined into its callers' loops."""
-    return _compile(function, _nrt=False, fastmath=False, no_cpython_wrapper=True, forceinline=True)
+    return _compile(function, _nrt=False, no_cpython_wrapper=True, forceinline=True)
 
 
 def template_kernel(function: Function) -> Function:
@@ -69,4 +68,4 @@ def template_kernel(function: Function) -> Function:
     It can then take kernels as arguments and still be cached. It also saves compile time in a thin
     wrapper of a large kernel, since Numba optimises a callee again at every level of callers.
     """
-    return _compile(function, _nrt=False, fastmath=False, inline="always")
+    return _compile(function, _nrt=False, inline="always")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cosmogen_esr.arrays import FloatArray
-from cosmogen_esr.compiled import kernel, vector_kernel
+from cosmogen_esr.compiled import inner_kernel, kernel
 from cosmogen_esr.cosmology.parameters import N_UR, NEUTRINO_MASS, NEUTRINO_TEMPERATURE, T_CMB
 
 A_STAR = 1 / 1091  # last scattering, held fixed: the calibration absorbs the offset
@@ -52,6 +52,7 @@ _S, _EARLY_WEIGHT = _nodes()
 NODES = _S**2
 """The scale factors at which the background needs the density of dark energy."""
 _COUNT = len(NODES)
+_WIDTHS = np.diff(_S[EARLY_NODES::2])
 _INVERSE_A = 1 / NODES
 _A4 = NODES**4
 _LIGHT = photons_and_neutrinos(NODES)
@@ -77,7 +78,7 @@ def dark_energy_today(h: float, omega_matter: float) -> float:
     return h * h - omega_matter - _LIGHT_TODAY
 
 
-@vector_kernel
+@kernel
 def expand(density: FloatArray, omega_dark: float, omega_matter: float, out: Expansion) -> None:
     """Solve the Friedmann equation (CosmoGen Eq. 7) for ρ_DE/ρ_DE,0 given at `NODES`."""
     for i in range(_COUNT):
@@ -89,12 +90,12 @@ def expand(density: FloatArray, omega_dark: float, omega_matter: float, out: Exp
     out.distance[PANELS] = distance
     for panel in range(PANELS - 1, -1, -1):
         i = EARLY_NODES + 2 * panel
-        distance += (_S[i + 2] - _S[i]) / 6 * (out.rate[i] + 4 * out.rate[i + 1] + out.rate[i + 2])
+        distance += _WIDTHS[panel] * (1 / 6) * (out.rate[i] + 4 * out.rate[i + 1] + out.rate[i + 2])
         out.distance[panel] = distance
     _grow(omega_matter + OMEGA_NU, out.rate, out.growth)
 
 
-@vector_kernel
+@inner_kernel
 def _grow(omega_m: float, rate: FloatArray, growth: FloatArray) -> None:
     """Integrate δ' = p/a and p' = (3/2) ω_m δ, in conformal time, by Runge-Kutta."""
     offset = 2 / 3 * _RADIATION / omega_m  # without dark energy, δ = a + offset (Mészáros)
@@ -103,20 +104,21 @@ def _grow(omega_m: float, rate: FloatArray, growth: FloatArray) -> None:
     growth[0] = 1
     for panel in range(PANELS):
         i = EARLY_NODES + 2 * panel
-        half = (_S[i + 2] - _S[i]) / 2
+        half = _WIDTHS[panel] * 0.5
         t0, t1, t2 = half * rate[i], half * rate[i + 1], half * rate[i + 2]
         u0, u1, u2 = t0 * _INVERSE_A[i], t1 * _INVERSE_A[i + 1], t2 * _INVERSE_A[i + 2]
         v0, v1, v2 = 1.5 * omega_m * t0, 1.5 * omega_m * t1, 1.5 * omega_m * t2
-        d1, p1 = u0 * p, v0 * delta
-        d2, p2 = u1 * (p + p1), v1 * (delta + d1)
-        d3, p3 = u1 * (p + p2), v1 * (delta + d2)
-        d4, p4 = u2 * (p + 2 * p3), v2 * (delta + 2 * d3)
-        delta += (d1 + 2 * (d2 + d3) + d4) / 3
-        p += (p1 + 2 * (p2 + p3) + p4) / 3
+        # The four stages, multiplied out into one matrix, so that steps need not wait on them.
+        uv = u1 * v1
+        keep_delta = 1 + (2 * u1 * v0 + 2 * uv + 2 * u2 * v1 * (1 + u1 * v0)) * (1 / 3)
+        keep_p = 1 + (2 * v1 * u0 + 2 * uv + 2 * v2 * u1 * (1 + v1 * u0)) * (1 / 3)
+        from_p = ((u0 + u2) * (1 + 2 * uv) + 4 * u1) * (1 / 3)
+        from_delta = ((v0 + v2) * (1 + 2 * uv) + 4 * v1) * (1 / 3)
+        delta, p = keep_delta * delta + from_p * p, keep_p * p + from_delta * delta
         growth[panel + 1] = delta / (NODES[i + 2] + offset)
 
 
-@vector_kernel
+@kernel
 def acoustic_angle(omega_b: float, expansion: Expansion) -> float:
     """Return the sound horizon over the distance, both at `A_STAR`."""
     loading = 0.75 * omega_b / OMEGA_GAMMA

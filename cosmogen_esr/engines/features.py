@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from cosmogen_esr.arrays import FloatArray
-from cosmogen_esr.compiled import vector_kernel
+from cosmogen_esr.compiled import kernel
 from cosmogen_esr.cosmology.background import (
     PANELS,
     Expansion,
@@ -40,7 +40,7 @@ FEATURE = Features(*range(len(Features._fields)))
 _EQUALITY_NODE, _STAR_NODE, _AFTER_NODE = 3, 5, 10
 
 
-@vector_kernel
+@kernel
 def measure(density: FloatArray, point: FloatArray, expansion: Expansion, out: FloatArray) -> None:
     """Fill in the features of a history at a point."""
     h, matter = point[INDEX.h], point[INDEX.omega_b] + point[INDEX.omega_cdm]
@@ -54,7 +54,7 @@ def measure(density: FloatArray, point: FloatArray, expansion: Expansion, out: F
         area = width * (1 - (expansion.growth[i] + expansion.growth[i + 1]) / 2)
         far += area
         middle += area * (1 - x) ** 2
-        near += area * (1 - x) ** 8
+        near += area * (((1 - x) ** 2) ** 2) ** 2
         power = (expansion.growth[i] - expansion.growth[i + 1]) ** 2 * x / width
         isw += power / (x + 0.1)
         isw_far += power

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cosmogen_esr.arrays import FloatArray, IntArray
-from cosmogen_esr.compiled import inner_kernel, vector_kernel
+from cosmogen_esr.compiled import inner_kernel
 from cosmogen_esr.engines.response import Predictor, predict
-from cosmogen_esr.likelihoods.likelihood import Scorer, score
+from cosmogen_esr.likelihoods.likelihood import Scorer, dot, score
 
 _MAX_STEPS = 200
 _DIFFERENCE = 1e-7  # relative, for the Jacobian
@@ -61,14 +61,6 @@ class Problem(NamedTuple):
     predictor: Predictor
     scorer: Scorer
     box: Box
-
-
-@vector_kernel
-def dot(x: FloatArray, y: FloatArray) -> float:
-    total = 0.0
-    for i in range(len(x)):
-        total += x[i] * y[i]
-    return total
 
 
 @inner_kernel

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cosmogen_esr.arrays import FloatArray, IntArray
-from cosmogen_esr.compiled import kernel, vector_kernel
+from cosmogen_esr.compiled import kernel
 from cosmogen_esr.cosmology.background import OMEGA_NU, Expansion, new_expansion
 from cosmogen_esr.cosmology.parameters import INDEX
 from cosmogen_esr.engines.features import FEATURE, Features, measure
+from cosmogen_esr.likelihoods.likelihood import dot
 from cosmogen_esr.likelihoods.observables import SCALARS, Scalars
 
 FEATURES = len(FEATURE)
@@ -68,7 +69,7 @@ def sigma8_scale(features: FloatArray) -> float:
     return math.exp(features[FEATURE.logA] / 2) * float(features[FEATURE.growth])
 
 
-@vector_kernel
+@kernel
 def fill_terms(
     features: FloatArray, polynomial: Polynomial, scaled: FloatArray, terms: FloatArray
 ) -> None:
@@ -85,17 +86,15 @@ def fill_terms(
         terms[term] = scaled[first] * scaled[second] * scaled[third]
 
 
-@vector_kernel
+@kernel
 def predict(density: FloatArray, point: FloatArray, predictor: Predictor) -> None:
     """Fill in the inputs of a scorer, for a history given at the background's nodes."""
     polynomial, inputs = predictor.polynomial, predictor.inputs
     measure(density, point, predictor.expansion, predictor.features)
     fill_terms(predictor.features, polynomial, predictor.scaled, inputs)
     terms, scale = len(polynomial.factors), spectrum_scale(point)
-    ln_sigma8 = ln_r_drag = 0.0
+    ln_sigma8, ln_r_drag = dot(polynomial.sigma8, inputs), dot(polynomial.r_drag, inputs)
     for term in range(terms):
-        ln_sigma8 += polynomial.sigma8[term] * inputs[term]
-        ln_r_drag += polynomial.r_drag[term] * inputs[term]
         inputs[term] *= scale
     omega_m = (point[INDEX.omega_b] + point[INDEX.omega_cdm] + OMEGA_NU) / point[INDEX.h] ** 2
     sigma8 = sigma8_scale(predictor.features) * math.exp(ln_sigma8)

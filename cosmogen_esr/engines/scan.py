@@ -11,8 +11,9 @@ from cosmogen_esr.compiled import inner_kernel, kernel
 from cosmogen_esr.cosmology.fluid import Fluid, judge
 from cosmogen_esr.cosmology.survey import CAPACITY, END, Samples, hides_edge, split, survey
 from cosmogen_esr.cosmology.verdicts import Verdict
-from cosmogen_esr.engines.profile import Descent, Problem, copy, dot, forget_jacobian, profile
+from cosmogen_esr.engines.profile import Descent, Problem, copy, forget_jacobian, profile
 from cosmogen_esr.expressions.evaluation import load
+from cosmogen_esr.likelihoods.likelihood import dot
 
 _TOLERANCE = 0.004  # in χ², while scanning
 _FINAL_TOLERANCE = 1e-7

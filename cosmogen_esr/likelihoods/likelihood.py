@@ -10,7 +10,7 @@ from scipy.linalg import qr, solve_triangular
 from scipy.sparse import csr_array
 
 from cosmogen_esr.arrays import FloatArray, IntArray
-from cosmogen_esr.compiled import inline_kernel, vector_kernel
+from cosmogen_esr.compiled import inline_kernel, kernel
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,22 @@ def new_scorer(likelihoods: Sequence[Likelihood], basis: FloatArray) -> Scorer:
     )
 
 
-@vector_kernel
+@inline_kernel
+def dot(x: FloatArray, y: FloatArray) -> float:
+    """Return Σ x·y over the length of x, in four sums that run side by side."""
+    a = b = c = d = 0.0
+    blocked = len(x) - len(x) % 4
+    for i in range(0, blocked, 4):
+        a += x[i] * y[i]
+        b += x[i + 1] * y[i + 1]
+        c += x[i + 2] * y[i + 2]
+        d += x[i + 3] * y[i + 3]
+    for i in range(blocked, len(x)):
+        a += x[i] * y[i]
+    return (a + b) + (c + d)
+
+
+@kernel
 def score(inputs: FloatArray, scorer: Scorer, residuals: FloatArray) -> float:
     """Fill in the residuals, and return the sum of their squares: χ² less the floors."""
     count = len(residuals)
@@ -75,7 +90,7 @@ def score(inputs: FloatArray, scorer: Scorer, residuals: FloatArray) -> float:
         x0, x1, x2, x3 = inputs[i], inputs[i + 1], inputs[i + 2], inputs[i + 3]
         r0, r1, r2, r3 = response[i], response[i + 1], response[i + 2], response[i + 3]
         for row in range(count):
-            residuals[row] += x0 * r0[row] + x1 * r1[row] + x2 * r2[row] + x3 * r3[row]
+            residuals[row] += (x0 * r0[row] + x1 * r1[row]) + (x2 * r2[row] + x3 * r3[row])
     for i in range(blocked, len(inputs)):
         x0, r0 = inputs[i], response[i]
         for row in range(count):
@@ -83,9 +98,7 @@ def score(inputs: FloatArray, scorer: Scorer, residuals: FloatArray) -> float:
     tabulated = residuals[count - len(scorer.table) :]
     for row in range(len(tabulated)):
         tabulated[row] = _look_up(scorer.table[row], tabulated[row])
-    total = 0.0
-    for row in range(count):
-        total += residuals[row] ** 2
+    total = dot(residuals, residuals)
     return total if math.isfinite(total) else math.inf
 
 

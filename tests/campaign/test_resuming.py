@@ -51,6 +51,15 @@ def test_run_killed_while_class_confirms_resumes_to_the_same_catalogue(tmp_path)
     assert_same_catalogue(tmp_path / "whole", tmp_path / "killed")
 
 
+@pytest.mark.slow
+def test_kernels_give_the_same_bits_freshly_compiled_and_loaded(screened, tmp_path):
+    environment = os.environ | {"COSMOGEN_ESR_CACHE": str(tmp_path / "cache")}
+    for name in ("compiled", "loaded"):
+        command = run_command(tmp_path / name, "--until", "screen", "--set", *SMALL)
+        subprocess.run(command, env=environment, check=True)
+        assert_same_catalogue(screened, tmp_path / name)
+
+
 def test_a_damaged_unit_is_done_again(screened, tmp_path):
     shutil.copytree(screened, tmp_path / "run")
     cut, flipped = sorted((tmp_path / "run/units/screen").iterdir())[:2]

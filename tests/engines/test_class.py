@@ -111,7 +111,7 @@ def test_the_known_best_fits_are_reproduced_and_found(text, point, chi2, sigma8,
 
 
 def test_d_moves_the_spectra_alike_in_class_and_the_fast_engine(fast):
-    formula, values = parse(PAPER_MODEL), (PAPER_POINT["D"], 0.3)
+    formula, values = parse(PAPER_MODEL), (PAPER_POINT["D"], 0.15)
     in_class = [ours(PAPER_MODEL, PAPER_COSMOLOGY, d)[TT] for d in values]
     in_fast = [fast.observables(formula, full(**PAPER_POINT | {"D": d}))[TT] for d in values]
     change = in_class[1] / in_class[0] - 1

@@ -52,7 +52,8 @@ class Checkout:
     def nuisance_parameters(self) -> dict[str, Parameter]:
         """Return those that the likelihoods use: as set, or else as in the checkout's examples."""
         given = {name: _from_prior(prior) for name, prior in self.settings.nuisance.items()}
-        found, all_declare = {}, True
+        found: dict[str, Parameter] = {}
+        all_declare = True
         for likelihood in self.settings.likelihoods:
             examples, data_file = self._examples(likelihood), self._data_file(likelihood)
             known = dict(ChainMap(given, *examples))
