@@ -129,6 +129,7 @@ def test_class_screens_to_the_same_fits_as_the_fast_engine(tmp_path):
     catalogue = cosmogen_esr.open_catalogue(tmp_path)
     rows = catalogue.top(100, fold=False)
     assert len(rows) == catalogue.header.counts["passed"]
+    assert all(catalogue.find(text).delta_chi2 < 0.5 for text in ("a + D", "a**D", "D**a"))
     for row in rows:
         print(f"{row.formula:12} {row.chi2:9.2f} {row.chi2_fast:9.2f}")
         assert row.engine == "class"

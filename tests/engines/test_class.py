@@ -1,6 +1,11 @@
 """Our CLASS, against stock CLASS, CAMB and the prototype's values."""
 
+import json
+import os
+import pickle
 import signal
+import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -13,24 +18,32 @@ import cosmogen_esr
 from cosmogen_esr.cosmology.history import history_of
 from cosmogen_esr.cosmology.parameters import PLANCK
 from cosmogen_esr.engines import class_build
+from cosmogen_esr.engines.calibration import coverage_of
 from cosmogen_esr.engines.children import raise_if_signalled
 from cosmogen_esr.engines.class_child import outputs_of
 from cosmogen_esr.engines.class_engine import ClassEngine
 from cosmogen_esr.engines.class_solver import ClassSolver, class_input, observables_from
 from cosmogen_esr.engines.columns import Status
+from cosmogen_esr.engines.registry import fast_engine
 from cosmogen_esr.errors import InputError, ModelError
 from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.likelihoods.likelihood import chi2_of_observables
 from cosmogen_esr.likelihoods.observables import MULTIPOLES, position
-from tests.support import LAMBDA_CDM_POINT, PAPER_MODEL, PAPER_POINT, cpl, full
+from cosmogen_esr.likelihoods.registry import CARRIER
+from cosmogen_esr.settings.reader import load_campaign
+from tests.support import COMMAND, LAMBDA_CDM_POINT, PAPER_MODEL, PAPER_POINT, cpl, full
 
 TT = slice(position("tt", 2), position("tt", 2501))
 SIGMA8 = position("sigma8")
 PAPER_COSMOLOGY = PLANCK._replace(h=PAPER_POINT["h"], omega_cdm=PAPER_POINT["omega_cdm"])
 
 
+def ours(text, cosmology, d=1.0, perturbations="ppf"):
+    return _solved(text, cosmology, d, perturbations)
+
+
 @cache
-def ours(text, cosmology, d=np.nan, perturbations="ppf"):
+def _solved(text, cosmology, d, perturbations):
     history = history_of(parse(text), np.array([d]))
     return ClassSolver(perturbations, 300, threads=2)(history, cosmology)
 
@@ -125,6 +138,17 @@ def test_no_perturbations_changes_the_quadrupole_and_hardly_sigma8():
     assert smooth[SIGMA8] == pytest.approx(ppf[SIGMA8], abs=1e-3)
 
 
+def test_the_fast_engine_follows_the_setting_of_perturbations(fast):
+    campaign = load_campaign("tensions", ["perturbations=none"])
+    engines = {"ppf": fast, "none": fast_engine(campaign, coverage_of(campaign))}
+    for name, engine in engines.items():
+        expected = ours(PAPER_MODEL, PAPER_COSMOLOGY, PAPER_POINT["D"], name)
+        row = engine.evaluate(parse(PAPER_MODEL), full(**PAPER_POINT))
+        chi2 = chi2_of_observables(fast.likelihoods, expected).sum()
+        assert row["chi2"] == pytest.approx(chi2, abs=0.3)
+        assert row["derived/sigma8"] == pytest.approx(expected[SIGMA8], abs=2e-4)
+
+
 def test_class_takes_a_density_that_underflows(fast):
     point = full(h=0.8, D=0.6)
     observables = ours("exp(D/a)", PLANCK._replace(h=0.8), 0.6)
@@ -153,6 +177,40 @@ def test_a_model_that_outlasts_the_time_limit_fails_with_the_reason(fast):
     assert result["status"] == Status.FAILED
     assert b"class_time_limit" in result["reason"][0]
     assert np.isfinite(result["chi2_fast"])
+
+
+def test_class_never_enters_the_workers_process_so_it_cannot_leak_there():
+    code = """
+import sys, pytest
+from cosmogen_esr.engines.class_solver import ClassSolver
+from cosmogen_esr.errors import ModelError
+assert pytest.raises(ModelError, ClassSolver("ppf", 60).run, {"h": "tall"})
+assert "classy" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.slow
+def test_two_first_runs_share_a_cache_with_an_awkward_path_and_need_no_network(tmp_path):
+    archives = class_build.SOURCE.get().parent
+    CARRIER.get()
+    environment = os.environ | {
+        "COSMOGEN_ESR_CACHE": "~/mon cache é",
+        "HOME": str(tmp_path),
+        "PIP_NO_INDEX": "1",
+    }
+    installs = [
+        subprocess.Popen([*COMMAND, "install", "--from", archives], env=environment)
+        for _ in range(2)
+    ]
+    assert [install.wait() for install in installs] == [0, 0]
+    [build] = (tmp_path / "mon cache é" / "class").glob("*/class")
+    child = [sys.executable, "-m", "cosmogen_esr.engines.class_child", build.parent, "300"]
+    settings = class_input(history_of(parse("1"), np.empty(0)), PLANCK, "ppf")
+    ran = subprocess.run(
+        child, input=json.dumps(settings).encode(), capture_output=True, check=True
+    )
+    assert pickle.loads(ran.stdout)["sigma8"] == pytest.approx(ours("1", PLANCK)[SIGMA8])
 
 
 def test_a_crash_is_the_models_fault_and_an_interrupt_is_not():
