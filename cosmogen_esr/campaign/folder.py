@@ -54,14 +54,15 @@ class RunFolder:
             "seconds": {},
             "inherited": [],
         }
+        has_results = self.catalogue.exists() or (path / "units").exists()
         if self._state_file.exists():
-            self._resume()
-        elif self.catalogue.exists() or (path / "units").exists():
+            self._resume(has_results)
+        elif has_results:
             raise InputError(
                 f"{path} holds results but no run.json, so their settings are unknown. "
                 "Choose another --output."
             )
-        for leftover in path.rglob(".*.partial.*"):
+        for leftover in (*path.glob(".*.partial.*"), *path.glob("units/*/.*.partial.*")):
             leftover.unlink()
         self._save_state()
 
@@ -85,7 +86,7 @@ class RunFolder:
         self.seconds[stage] = self.seconds.get(stage, 0) + time.perf_counter() - start
         self._save_state()
 
-    def _resume(self) -> None:
+    def _resume(self, has_results: bool) -> None:
         try:
             before = json.loads(self._state_file.read_text(encoding="utf-8"))
             self._state |= {name: before[name] for name in ("seconds", "inherited")}
@@ -93,11 +94,8 @@ class RunFolder:
             raise InputError(
                 f"{self._state_file} is not a run's. Choose another --output."
             ) from None
-        old, new, confirmed = (
-            before["settings"],
-            self._state["settings"],
-            self.store("confirm").names(),
-        )
+        old, new = before["settings"], self._state["settings"]
+        confirmed = self.store("confirm").names()
         unused = [] if confirmed else ["confirm", "rank_by"]
         if not confirmed and old["screen"]["engine"] != "montepython":
             unused += ["montepython", "seed"]
@@ -105,7 +103,7 @@ class RunFolder:
             self._state["inherited"] = confirmed
         changes = conflicts(old, new, unused)
         changes = changes or conflicts(before["provenance"], self._state["provenance"])
-        if changes:
+        if changes and has_results:
             raise InputError(
                 f"{self.path} holds a run with other settings: {'; '.join(changes)}. "
                 "Restore them, or choose another --output."

@@ -96,6 +96,11 @@ def test_limits_that_exclude_lambda_cdm_leave_the_baseline(tmp_path):
     assert catalogue.baseline.chi2 == pytest.approx(1027.9, abs=0.5)
 
 
+def test_a_run_that_finished_nothing_binds_no_settings(screened, tmp_path):
+    shutil.copy(screened / "run.json", tmp_path)
+    assert cosmogen_esr.run("tensions", tmp_path, until="enumerate", overrides=["max_complexity=4"])
+
+
 def test_a_live_folder_is_refused(tmp_path):
     with FileLock(tmp_path / "run.lock"), pytest.raises(InputError, match="another run"):
         cosmogen_esr.run("tensions", tmp_path, until="enumerate", overrides=SMALL)

@@ -1,6 +1,7 @@
 """The MontePython engine: the best χ² of one chain, as in the CosmoGen paper (Sect. 3.3)."""
 
 import json
+import math
 import os
 import shutil
 import subprocess
@@ -38,7 +39,7 @@ class MontePythonEngine:
         return self._run(inputs.plan_point(formula, point))
 
     def fit(self, formulas: Formulas) -> Columns:
-        [formula] = (formulas[row] for row in range(len(formulas)))
+        [formula] = (formulas[row] for row in range(len(formulas)))  # the folder holds one
         guess = self.guide.fit(formula)
         if guess["status"] != Status.OK:
             return guess
@@ -46,12 +47,8 @@ class MontePythonEngine:
         start = self.guide.point_of(guess) if is_at_best_fit else self._paper_start(formula)
         row = self._run(inputs.plan_chain(formula, start, self.guide))
         if row["status"] == Status.OK:
-            # A chain only lands exactly on a bound by starting there and finding nothing better.
-            stayed = all(
-                np.allclose(row[name], guess[name], equal_nan=True)
-                for name in guess
-                if name.startswith("parameters/") and name in row
-            )
+            # A chain only ends exactly on a bound by starting there and finding nothing better.
+            stayed = is_at_best_fit and _is_same(self.guide.point_of(row), start)
             row["at_edge"] = guess["at_edge"] * np.uint32(stayed)
         return row | {"chi2_fast": guess["chi2_fast"]}
 
@@ -101,6 +98,8 @@ class MontePythonEngine:
         point = {name: step.pop(CLASS_NAMES.get(name, name), x) for name, x in plan.start.items()}
         if inputs.LOG_D in step:
             point["D"] = 10 ** step.pop(inputs.LOG_D)
+        if _is_same(point, plan.start):  # its full digits, which an edge of the model may need
+            point = dict(plan.start)
         by_data = {name: step.pop(column) for name, column in inputs.chi2_columns(campaign).items()}
         derived = {name: step.pop(name) for name in DERIVED_SCALARS}
         row = with_results(
@@ -112,6 +111,12 @@ class MontePythonEngine:
                     [step.get(name, nuisance.start) * nuisance.scale], float
                 )
         return row
+
+
+def _is_same(point: Point, start: Point) -> bool:
+    """Return whether a point is the start, to the seven digits that a chain has."""
+    known = [name for name in start if name in point and not math.isnan(start[name])]
+    return all(math.isclose(point[name], start[name], rel_tol=5e-6) for name in known)
 
 
 def _last_error(log: str) -> str:
