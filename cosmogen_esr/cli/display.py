@@ -120,9 +120,8 @@ def leaderboard(catalogue: Catalogue, rows: Sequence[Row]) -> None:
         _show(f"\nΛCDM: {_baseline(catalogue.baseline)}.")
     if rows and rows[0].id is not None:
         ties = catalogue.ties(rows[0].id)
-        _show(
-            f"{ties:,} other models tie with the best: their χ² is within 1 of {rows[0].chi2:.2f}."
-        )
+        others = "1 other model ties" if ties == 1 else f"{ties:,} other models tie"
+        _show(f"{others} with the best: χ² within 1 of {rows[0].chi2:.2f}.")
     if failures := catalogue.failures():
         _show("These failed and are not ranked. The same `run` tries them again.")
         _show(_failed(failures))

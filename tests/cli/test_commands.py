@@ -66,7 +66,7 @@ def test_a_run_ends_with_the_leaderboard_the_baseline_and_the_ties(cli, tmp_path
     assert status == 0
     assert "class" in first
     assert "ΛCDM: χ² = 1027." in output
-    assert "tie with the best" in output
+    assert "with the best: χ² within 1 of 991." in output
 
 
 def test_enumerating_and_browsing_need_no_compiler(cli, tmp_path, monkeypatch):
