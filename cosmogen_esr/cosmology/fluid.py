@@ -46,6 +46,7 @@ class Fluid(NamedTuple):
     density: FloatArray  # ρ/ρ₀
     w: FloatArray
     to_ratio: FloatArray  # times the density: dark energy over all else, in Planck's cosmology
+    excess: FloatArray  # one entry: how far `judge` found w beyond its limits
     background_nodes: IntArray  # where the grid has the background's NODES, if it does
 
 
@@ -57,6 +58,7 @@ def new_fluid(grid: FloatArray, width: int) -> Fluid:
         density=np.empty(len(grid)),
         w=np.empty(len(grid)),
         to_ratio=(PLANCK.h**2 - others[-1]) / others,
+        excess=np.zeros(1),
         background_nodes=np.searchsorted(grid, NODES),
     )
 
@@ -121,26 +123,25 @@ def judge(
     parameters: FloatArray, order: Integer, w_limits: tuple[float, float], fluid: Fluid
 ) -> int:
     """`trace` the fluid, and return whether a fit may use it at these parameters."""
+    fluid.excess[0] = math.inf
     verdict = trace(parameters, order, fluid)
     if verdict != Verdict.VIABLE.value:
         return verdict
-    if fluid.density[0] > DENSITY_FLOOR and not fluid.w[0] < _ROUNDING:
-        return Verdict.EARLY.value
+    lowest, highest, is_finite = math.inf, -math.inf, True
     is_dense = len(fluid.w) == len(DENSE_GRID)
-    for i in range(len(fluid.w) - 1, -1, -1):
-        if not exceeds_share(fluid, i, W_MATTERS_ABOVE):
-            continue
-        lowest = highest = fluid.w[i]
-        if is_dense and i > 0:
-            between = _w_before(fluid, i)
-            lowest, highest = min(lowest, between), max(highest, between)
-        if lowest < w_limits[0] - _ROUNDING:
-            return Verdict.W_TOO_LOW.value
-        if highest > w_limits[1] + _ROUNDING:
-            return Verdict.W_TOO_HIGH.value
-        if not math.isfinite(fluid.w[i] + fluid.density[i]):
-            return Verdict.IMPRECISE.value
-    return Verdict.VIABLE.value
+    for i in range(len(fluid.w)):
+        if exceeds_share(fluid, i, W_MATTERS_ABOVE):
+            between = _w_before(fluid, i) if is_dense and i > 0 else fluid.w[i]
+            lowest, highest = min(lowest, fluid.w[i], between), max(highest, fluid.w[i], between)
+            is_finite &= math.isfinite(fluid.w[i] + fluid.density[i])
+    at_start = fluid.w[0] if fluid.density[0] > DENSITY_FLOOR else -math.inf
+    below, above = w_limits[0] - lowest, highest - w_limits[1]
+    fluid.excess[0] = max(0.0, at_start, below, above)
+    if not at_start < _ROUNDING:
+        return Verdict.EARLY.value
+    if max(below, above) > _ROUNDING:
+        return Verdict.W_TOO_LOW.value if below > above else Verdict.W_TOO_HIGH.value
+    return Verdict.VIABLE.value if is_finite else Verdict.IMPRECISE.value
 
 
 @inner_kernel

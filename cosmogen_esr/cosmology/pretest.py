@@ -111,14 +111,21 @@ def _pretest_all(
             continue
         # Before giving the model up, look between the probes.
         load(codes[row], constants, coarse.workspace)
-        survey(probes, criteria.w_limits, coarse, samples)
-        _keep_least_penalty(samples.value[len(probes) : samples.used[0]], criteria, sparse, outcome)
-        for i in range(samples.used[0]):
-            if outcome.verdict == viable:
+        for fluid in (coarse, dense):
+            survey(probes, criteria.w_limits, fluid, samples)
+            _keep_least_penalty(
+                samples.value[len(probes) : samples.used[0]], criteria, sparse, outcome
+            )
+            has_window = False
+            for i in range(samples.used[0]):
+                verdict = samples.verdict[i]
+                has_window |= verdict == viable
+                if outcome.verdict != viable:
+                    if verdict == viable:
+                        verdict = judge(samples.value[i : i + 1], order, criteria.w_limits, dense)
+                    outcome.verdict = viable if verdict == viable else max(outcome.verdict, verdict)
+            # The dense grid's windows lie inside the coarse one's, and may miss its samples.
+            if outcome.verdict == viable or not has_window:
                 break
-            verdict = samples.verdict[i]
-            if verdict == viable:
-                verdict = judge(samples.value[i : i + 1], order, criteria.w_limits, dense)
-            outcome.verdict = viable if verdict == viable else max(outcome.verdict, verdict)
         if outcome.verdict == viable and outcome.penalty > criteria.max_penalty:
             outcome.verdict = Verdict.PENALTY.value

@@ -18,6 +18,7 @@ END = -1
 _PER_DECADE = 8
 _EDGE_HALVINGS = 18  # a fit often ends on the edge of a window
 _GAP_HALVINGS = 10  # between two faults there may be a window, and between two signs a fault
+_DIP_HALVINGS = 7
 _VIABLE = Verdict.VIABLE.value
 # log(D) and D**x are singular at D = 1, so formulas change on every scale of D - 1.
 _NEAR_ONE = (0.87, 0.99, 0.999, 1.001, 1.01, 1.05, 1.15)
@@ -49,6 +50,7 @@ class Samples(NamedTuple):
     depth: IntArray  # how often the gap to the following sample has been split
     verdict: IntArray
     sign: IntArray  # of f today, or 0 if f is undefined
+    excess: FloatArray  # of w over its limits; infinite if w is undefined
     density: FloatArray  # at the background's nodes, for viable samples
     used: IntArray  # how many; one entry
 
@@ -56,9 +58,8 @@ class Samples(NamedTuple):
 def new_samples() -> Samples:
     following, depth, verdict, sign = np.zeros((4, CAPACITY), np.int64)
     density = np.zeros((CAPACITY, len(NODES)))
-    return Samples(
-        np.zeros(CAPACITY), following, depth, verdict, sign, density, np.zeros(1, np.int64)
-    )
+    value, excess = np.zeros((2, CAPACITY))
+    return Samples(value, following, depth, verdict, sign, excess, density, np.zeros(1, np.int64))
 
 
 @inner_kernel
@@ -67,6 +68,7 @@ def _append(value: float, w_limits: tuple[float, float], fluid: Fluid, samples: 
     samples.used[0] += 1
     samples.value[new] = value
     samples.verdict[new] = judge(samples.value[new : new + 1], np.int64(1), w_limits, fluid)
+    samples.excess[new] = fluid.excess[0]
     has_f = samples.verdict[new] == _VIABLE or samples.verdict[new] >= Verdict.POLE.value
     samples.sign[new] = (1 if fluid.workspace.value[-1] > 0 else -1) if has_f else 0
     if samples.verdict[new] == _VIABLE:
@@ -100,19 +102,53 @@ def hides_edge(left: Integer, samples: Samples) -> bool:
 
 
 @inner_kernel
+def lowest_in_gap(
+    before: Integer, left: Integer, height: FloatArray, samples: Samples, noise: float
+) -> float:
+    """Return how low a function of D, known at the samples, could fall in the gap after one.
+
+    A convex function falls below the gap's lower end no faster than it fell towards that end. But
+    a valley can be lopsided, so around a local minimum, allow a fall as deep as either rise.
+    """
+    right, values = samples.following[left], samples.value
+    outer, inner, far = np.int64(before), np.int64(left), right
+    if height[right] <= height[left]:
+        outer, inner, far = samples.following[right], right, np.int64(left)
+    rise = height[far] - height[inner]
+    if outer == END or height[outer] == math.inf:
+        return float(height[inner] - rise)
+    fall = height[outer] - height[inner]
+    widths = abs((values[far] - values[inner]) / (values[inner] - values[outer]))
+    return float(height[inner] - (max(fall * max(widths, 1), rise) if fall > -noise else 0))
+
+
+@inner_kernel
+def _hides_window(before: Integer, left: Integer, samples: Samples) -> bool:
+    """Return whether w, beyond its limits at both ends of a gap, could dip inside between them."""
+    here, there = samples.excess[left], samples.excess[samples.following[left]]
+    if (
+        samples.depth[left] >= _DIP_HALVINGS
+        or not 0 < min(here, there) <= max(here, there) < math.inf
+    ):
+        return False
+    return lowest_in_gap(before, left, samples.excess, samples, 0.0) < 0
+
+
+@inner_kernel
 def survey(
     probes: FloatArray, w_limits: tuple[float, float], fluid: Fluid, samples: Samples
 ) -> None:
-    """Judge the loaded model at every probe, and bisect wherever its verdict or sign changes."""
+    """Judge the loaded model at every probe, and bisect wherever a window could begin."""
     samples.used[0] = 0
     for value in probes:
         new = _append(value, w_limits, fluid, samples)
         samples.following[new] = new + 1
         samples.depth[new] = 0
     samples.following[len(probes) - 1] = END
-    left = np.int64(0)
+    before, left = np.int64(END), np.int64(0)
     while samples.following[left] != END:
-        if hides_edge(left, samples) and samples.used[0] < CAPACITY // 2:
+        hides_something = hides_edge(left, samples) or _hides_window(before, left, samples)
+        if hides_something and samples.used[0] < CAPACITY // 2:
             split(left, 0.5, w_limits, fluid, samples)
         else:
-            left = samples.following[left]
+            before, left = left, samples.following[left]

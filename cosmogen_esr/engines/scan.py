@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 from cosmogen_esr.arrays import BoolArray, FloatArray, IntArray, Integer
 from cosmogen_esr.compiled import inner_kernel, kernel
 from cosmogen_esr.cosmology.fluid import Fluid, judge
-from cosmogen_esr.cosmology.survey import CAPACITY, END, Samples, hides_edge, split, survey
+from cosmogen_esr.cosmology.survey import (
+    CAPACITY,
+    END,
+    Samples,
+    hides_edge,
+    lowest_in_gap,
+    split,
+    survey,
+)
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.engines.profile import Descent, Problem, copy, forget_jacobian, profile
 from cosmogen_esr.expressions.evaluation import load
@@ -82,23 +90,6 @@ def _chord_dip(left: Integer, right: int, goal: float, curve: Curve) -> float:
 
 
 @inner_kernel
-def _fall_beyond(
-    outer: Integer, inner: Integer, far: Integer, values: FloatArray, chi2: FloatArray
-) -> float:
-    """Return how far χ² could fall below `inner` in the gap from there to `far`, its higher end.
-
-    A convex χ² falls no faster than it did from `outer` to `inner`. But a valley can be lopsided,
-    so around a local minimum, allow a fall as deep as either rise.
-    """
-    rise = float(chi2[far] - chi2[inner])
-    if outer == END or chi2[outer] == math.inf:
-        return rise
-    fall = float(chi2[outer] - chi2[inner])
-    widths = abs(float((values[far] - values[inner]) / (values[inner] - values[outer])))
-    return max(fall * max(widths, 1), rise) if fall > -_TOLERANCE else 0.0
-
-
-@inner_kernel
 def _where_to_split(
     before: Integer, left: Integer, goal: float, samples: Samples, curve: Curve
 ) -> float:
@@ -113,12 +104,7 @@ def _where_to_split(
     fraction = _chord_dip(left, right, goal, curve)
     if fraction > 0:
         return fraction
-    after = samples.following[right]
-    outer, inner, far = (
-        (before, left, right) if curve.chi2[left] < curve.chi2[right] else (after, right, left)
-    )
-    fall = _fall_beyond(outer, inner, far, samples.value, curve.chi2)
-    return 0.5 if curve.chi2[inner] - fall < goal else 0.0
+    return 0.5 if lowest_in_gap(before, left, curve.chi2, samples, _TOLERANCE) < goal else 0.0
 
 
 @inner_kernel

@@ -59,6 +59,13 @@ def test_w_is_ignored_where_dark_energy_is_negligible():
     assert outcome(over_root_a, PAPER._replace(negligible=1e-3))["reason"] == Verdict.VIABLE
 
 
+@pytest.mark.parametrize(
+    "text", ["D**a - a**exp(D)", "a*a**exp(D**D)", "a**exp(a + D**a)", "(D - a)**(exp(D)/a)"]
+)
+def test_a_window_where_w_just_dips_inside_its_limits_is_found(text):
+    assert outcome(text, PAPER._replace(negligible=1e-3))["reason"] == Verdict.VIABLE
+
+
 def test_a_window_between_two_probes_is_found():
     assert outcome("a**(1e3*(D - 20))")["reason"] == Verdict.VIABLE
     assert outcome("a**(1e3*(D - 20))", probes=probe_values(21, 1e3, True))["reason"] != 0

@@ -59,6 +59,18 @@ def test_fast_engine_matches_class_at_the_best_fits(whole_screen, fast):
     assert worst < 1
 
 
+@pytest.mark.parametrize(
+    "early_part", ["0.001/a**3", "0.004/(a + 1e-3)**3", "0.008/(a + 0.01)**3", "0.005/a**2.8"]
+)
+def test_fast_engine_matches_class_with_more_early_dark_energy(fast, early_part):
+    """Up to 2% of the total, which no formula of complexity 10 that fits well reaches."""
+    formula = parse(f"1/(a**D + {early_part})")
+    fit = fast.fit(formula)
+    result = ClassEngine(fast, ClassSolver("ppf", 600)).evaluate(formula, fast.point_of(fit))
+    print(f"{early_part}: fast {fit['chi2'].item():.2f}, CLASS {result['chi2'].item():.2f}")
+    assert fit["chi2"] == pytest.approx(result["chi2"], abs=1)
+
+
 def test_brute_force_finds_no_better_fit_than_the_screen(whole_screen, fast):
     models = whole_screen.models
     ids = np.random.default_rng(7).choice(np.flatnonzero(models["status"] == Status.OK), 500, False)

@@ -39,6 +39,7 @@ def fit(text, *overrides):
         "a*exp(exp(exp(D/a)))",  # ends where w meets its limit
         "D + (1/D)**exp(1/a)",  # all happens within 1e-3 of D = 1
         "a**(1e2*(D - 20))",
+        "D**a - a**exp(D)",  # w just dips inside its limits
     ],
 )
 def test_hard_minima_are_found(text, fast):
