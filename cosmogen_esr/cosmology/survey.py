@@ -13,12 +13,13 @@ from cosmogen_esr.cosmology.fluid import Fluid, density_at_nodes, judge
 from cosmogen_esr.cosmology.verdicts import Verdict
 
 PAPER_PROBES = (0.05, 0.95, 1000.0)
-CAPACITY = 2048
+CAPACITY = 8192
 END = -1
 _PER_DECADE = 8
 _EDGE_HALVINGS = 18  # a fit often ends on the edge of a window
 _GAP_HALVINGS = 10  # between two faults there may be a window, and between two signs a fault
 _DIP_HALVINGS = 7
+_BLIND_HALVINGS = 5  # of every gap, if the formula is defined at no probe
 _VIABLE = Verdict.VIABLE.value
 # log(D) and D**x are singular at D = 1, so formulas change on every scale of D - 1.
 _NEAR_ONE = (0.87, 0.99, 0.999, 1.001, 1.01, 1.05, 1.15)
@@ -139,16 +140,20 @@ def survey(
     probes: FloatArray, w_limits: tuple[float, float], fluid: Fluid, samples: Samples
 ) -> None:
     """Judge the loaded model at every probe, and bisect wherever a window could begin."""
-    samples.used[0] = 0
+    samples.used[0], least_depth = 0, _BLIND_HALVINGS
     for value in probes:
         new = _append(value, w_limits, fluid, samples)
         samples.following[new] = new + 1
         samples.depth[new] = 0
+        if samples.excess[new] < math.inf:
+            least_depth = 0
     samples.following[len(probes) - 1] = END
     before, left = np.int64(END), np.int64(0)
     while samples.following[left] != END:
         hides_something = hides_edge(left, samples) or _hides_window(before, left, samples)
-        if hides_something and samples.used[0] < CAPACITY // 2:
+        if (hides_something or samples.depth[left] < least_depth) and samples.used[
+            0
+        ] < CAPACITY // 2:
             split(left, 0.5, w_limits, fluid, samples)
         else:
             before, left = left, samples.following[left]

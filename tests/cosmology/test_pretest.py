@@ -66,6 +66,11 @@ def test_a_window_where_w_just_dips_inside_its_limits_is_found(text):
     assert outcome(text, PAPER._replace(negligible=1e-3))["reason"] == Verdict.VIABLE
 
 
+@pytest.mark.parametrize("text", ["log(log(a) + 1/log(log(D)))", "log(a**a**D - D)"])
+def test_a_formula_that_is_real_at_no_probe_is_looked_at_closely(text):
+    assert outcome(text)["reason"] == Verdict.VIABLE
+
+
 def test_a_window_between_two_probes_is_found():
     assert outcome("a**(1e3*(D - 20))")["reason"] == Verdict.VIABLE
     assert outcome("a**(1e3*(D - 20))", probes=probe_values(21, 1e3, True))["reason"] != 0

@@ -80,9 +80,13 @@ def test_brute_force_finds_no_better_fit_than_the_screen(whole_screen, fast):
     assert missed.max() < 0.1
 
 
-def test_brute_force_finds_no_viable_d_for_a_rejected_model(whole_screen, fast):
+def test_brute_force_finds_no_viable_d_for_a_rejected_model_that_the_penalty_allows(
+    whole_screen, fast
+):
     models = whole_screen.models
-    rejected = (models["status"] == Status.REJECTED) & (models["reason"] != Verdict.PENALTY)
+    penalty = models["pretest/penalty"]
+    is_penalised = (models["reason"] == Verdict.PENALTY) | (np.isfinite(penalty) & (penalty > 100))
+    rejected = (models["status"] == Status.REJECTED) & ~is_penalised
     formulas = Formulas(models["codes"][rejected])
     lost = [i for i in range(len(formulas)) if np.isfinite(scan_minimum(fast, formulas[i])[0])]
     assert formulas[lost].text().tolist() == []
