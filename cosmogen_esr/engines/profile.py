@@ -185,8 +185,8 @@ def profile(
         gain, drift = _plan_step(box, descent), _drift(descent)
         margin = max(chi2 - gain - to_beat, 0)
         # The linear model errs by under a tenth of the gain, and by a fiftieth of the drift.
-        if not gain > 10 * tolerance + 0.02 * margin:
-            needs_jacobian = drift > 50 * tolerance + 0.5 * margin
+        if not gain > 10 * tolerance + 0.1 * margin:
+            needs_jacobian = drift > 50 * tolerance + 3 * margin
             if needs_jacobian:
                 continue
             if not gain > 0:
@@ -207,7 +207,7 @@ def profile(
             chi2 = trial
             copy(descent.trial_point, descent.point)
             copy(descent.trial_residuals, descent.residuals)
-        needs_jacobian = not 0.8 < achieved < 1.2 and _drift(descent) > 0
+        needs_jacobian = not 0.7 < achieved < 1.4 and _drift(descent) > 0
         if share < 1e-4:
             break
     return chi2

@@ -25,7 +25,10 @@ from cosmogen_esr.likelihoods.likelihood import dot
 
 _TOLERANCE = 0.004  # in χ², while scanning
 _FINAL_TOLERANCE = 1e-7
-_MAX_DEPTH = 30
+_ROUGH = 5.0  # at first, each sample is fitted as if it were at least this far behind the best
+_ALIKE = 0.01  # relative difference in density; it moves no observable by more than about σ/5
+_UNSEEN = 1e-5  # difference in dark energy's ratio to all else
+_MAX_DEPTH = 36
 _VIABLE = Verdict.VIABLE.value
 
 
@@ -108,16 +111,53 @@ def _where_to_split(
 
 
 @inner_kernel
+def _adds_nothing(before: Integer, index: Integer, fluid: Fluid, samples: Samples) -> bool:
+    """Return whether a sample's history lies between its neighbours', and those nearly agree."""
+    after = samples.following[index]
+    for sample in (np.int64(before), np.int64(index), after):
+        if samples.verdict[sample] != _VIABLE or samples.sign[sample] != samples.sign[index]:
+            return False
+    x, y, z = samples.density[before], samples.density[index], samples.density[after]
+    onward = 0.0
+    for node in range(len(y) - 1, -1, -1):
+        to_ratio = fluid.to_ratio[fluid.background_nodes[node]]
+        first, second = (y[node] - x[node]) * to_ratio, (z[node] - y[node]) * to_ratio
+        if not abs(first) + abs(second) < _ALIKE * y[node] * to_ratio + _UNSEEN:
+            return False
+        onward += first * second
+    return onward >= 0
+
+
+@inner_kernel
+def _fit_survey(fluid: Fluid, problem: Problem, search: Search) -> float:
+    """Fit the surveyed samples roughly, then the leading ones in full; return the least χ²."""
+    samples, curve, descent = search.samples, search.curve, search.descent
+    copy(problem.box.start, descent.point)
+    forget_jacobian(descent)
+    rough, before, index = math.inf, np.int64(END), np.int64(0)
+    while index != END:
+        after = samples.following[index]
+        if before != END and after != END and _adds_nothing(before, index, fluid, samples):
+            samples.following[before], curve.chi2[index] = after, math.inf
+            samples.depth[before] = min(samples.depth[before], samples.depth[index])
+        else:
+            rough = min(rough, _fit_sample(index, rough - _ROUGH, problem, search))
+            before = index
+        index = after
+    least = math.inf
+    for sample in range(samples.used[0]):
+        if curve.chi2[sample] < 1.02 * rough + _ROUGH / 2:
+            copy(curve.points[sample], descent.point)
+            least = min(least, _fit_sample(sample, min(least, rough + 1), problem, search))
+    return least
+
+
+@inner_kernel
 def _minimise(fluid: Fluid, problem: Problem, search: Search) -> int:
     """Return the sample with the least χ², for the loaded model."""
     samples, curve, descent = search.samples, search.curve, search.descent
     survey(search.probes, search.w_limits, fluid, samples)
-    copy(problem.box.start, descent.point)
-    forget_jacobian(descent)
-    least, index = math.inf, np.int64(0)
-    while index != END:
-        least = min(least, _fit_sample(index, least, problem, search))
-        index = samples.following[index]
+    least = _fit_survey(fluid, problem, search)
     tried = 0
     while tried < samples.used[0]:
         tried = samples.used[0]
@@ -144,11 +184,13 @@ def _best_sample(samples: Samples, curve: Curve) -> int:
         if curve.chi2[index] < curve.chi2[least]:
             best = least = index
     for index in range(samples.used[0]):
-        is_same = curve.chi2[index] < math.inf
+        is_same = samples.verdict[index] == _VIABLE and curve.chi2[least] < math.inf
         for node in range(samples.density.shape[1]):
             is_same = is_same and samples.density[index, node] == samples.density[least, node]
         if is_same and abs(samples.value[index] - 1) < abs(samples.value[best] - 1):
             best = index
+    curve.chi2[best] = curve.chi2[least]
+    copy(curve.points[least], curve.points[best])
     return best
 
 
