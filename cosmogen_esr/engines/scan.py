@@ -184,9 +184,10 @@ def _best_sample(samples: Samples, curve: Curve) -> int:
         if curve.chi2[index] < curve.chi2[least]:
             best = least = index
     for index in range(samples.used[0]):
-        is_same = samples.verdict[index] == _VIABLE and curve.chi2[least] < math.inf
-        for node in range(samples.density.shape[1]):
-            is_same = is_same and samples.density[index, node] == samples.density[least, node]
+        is_same, node = samples.verdict[index] == _VIABLE and curve.chi2[least] < math.inf, 0
+        while is_same and node < samples.density.shape[1]:
+            is_same = samples.density[index, node] == samples.density[least, node]
+            node += 1
         if is_same and abs(samples.value[index] - 1) < abs(samples.value[best] - 1):
             best = index
     curve.chi2[best] = curve.chi2[least]
