@@ -98,7 +98,8 @@ class Calibration:
 
     def covers(self, features: FloatArray) -> BoolArray:
         """Return which rows of features lie among the runs, where the regression is accurate."""
-        leverage = ((_terms(features, self.polynomial) @ self.whitening) ** 2).sum(axis=1)
+        with np.errstate(invalid="ignore", over="ignore"):  # a rejected model's features are junk
+            leverage = ((_terms(features, self.polynomial) @ self.whitening) ** 2).sum(axis=1)
         return np.asarray(leverage < _MAX_LEVERAGE)
 
     def with_fixed(self, fixed: Mapping[str, float]) -> tuple[Polynomial, FloatArray]:

@@ -3,6 +3,8 @@
 from functools import lru_cache
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from cosmogen_esr.engines.calibration import Coverage, load_calibration
 from cosmogen_esr.engines.class_engine import ClassEngine
 from cosmogen_esr.engines.class_solver import ClassSolver
@@ -15,7 +17,8 @@ from cosmogen_esr.settings.schema import Campaign
 
 @lru_cache(maxsize=8)
 def fast_engine(campaign: Campaign, coverage: Coverage) -> FastEngine:
-    return FastEngine(campaign, load_calibration(coverage))
+    with threadpool_limits(1):  # as in a pool, which may use this engine later
+        return FastEngine(campaign, load_calibration(coverage))
 
 
 def engine_for(

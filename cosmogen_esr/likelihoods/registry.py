@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from cosmogen_esr.cache import cache_folder, replacing
 from cosmogen_esr.downloads import Archive, find_by_hash, sha256
 from cosmogen_esr.errors import InputError, unknown_name
@@ -121,4 +123,5 @@ def _copy(member: str, digest: str, source: Path | None, target: Path) -> None:
 
 @cache
 def load_likelihood(name: str) -> Likelihood:
-    return REGISTRY[name].build(*ensure_files(name))
+    with threadpool_limits(1):  # or the last bits would depend on the number of cores
+        return REGISTRY[name].build(*ensure_files(name))
