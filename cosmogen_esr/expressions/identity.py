@@ -21,7 +21,7 @@ from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.postfix import Codes
 from cosmogen_esr.expressions.space import Space, sample_values
 
-__all__ = ["Space", "best_match", "fingerprints", "identifying_field", "sample_values"]
+__all__ = ["Space", "best_match", "find_row", "fingerprints", "identifying_field", "sample_values"]
 
 # Two spellings of a model agree closely at most points, and roughly even where digits cancel.
 _CLOSE, _CLOSE_FLOOR, _CLOSE_SHARE = 1e-7, 1e-13, 0.8
@@ -47,8 +47,7 @@ def fingerprints(formulas: Formulas, space: Space) -> NDArray[np.uint64]:
 def best_match(formula: Formulas, candidates: Formulas, space: Space) -> int | None:
     """Return the row of `candidates` that is this model at most of the samples where it is viable.
 
-    Candidates may be any formulas: those with another fingerprint are compared numerically. So if
-    no row with the formula's fingerprint matches, call this again with the whole catalogue.
+    Candidates may be any formulas: those with another fingerprint are compared numerically.
     """
     if formula.parameter_count[0] > space.samples.shape[1]:
         return None
@@ -62,6 +61,23 @@ def best_match(formula: Formulas, candidates: Formulas, space: Space) -> int | N
         matches = agrees & (tally["samples"] > 0)
         rows, shared = rows[matches], tally["samples"][matches]
     return int(rows[np.argmax(2 * shared + is_exact[rows])]) if len(rows) else None
+
+
+def find_row(
+    formula: Formulas, models: Formulas, known: NDArray[np.uint64], space: Space
+) -> int | None:
+    """Return the row of `models`, whose fingerprints are `known`, that stands for a formula."""
+    rows = np.flatnonzero(known == fingerprints(formula, space)[0])
+    match = best_match(formula, models[rows], space)
+    if match is not None:
+        own, shared = (
+            _compare(formula, other, np.ones(1, np.bool_), space.grid(), space)["samples"]
+            for other in (formula, models[rows[match]])
+        )
+        if shared == own:
+            return int(rows[match])
+    # Fingerprints miss a few identities of exp and log, which only a look at every row finds.
+    return best_match(formula, models, space)
 
 
 def _compare(
@@ -97,13 +113,16 @@ def _trace(
     status = evaluate(parameters, FIRST_ORDER, workspace)
     if status > (DEFINED if up_to_factor else CROSSES_ZERO):
         return False
+    is_all_lost = True
     for node in range(len(curve)):
         value = workspace.value[node]
+        is_all_lost &= np.isnan(value)
         if up_to_factor:
             curve[node] = workspace.first[node] / value
         else:
-            # A value that cancels to nothing is unknown as a factor, but as a term it is 0.
-            curve[node] = 0.0 if np.isnan(value) else value * np.exp(workspace.log_scale[node])
+            curve[node] = value * np.exp(workspace.log_scale[node])
+    if is_all_lost and not up_to_factor:  # a function that cancels to nothing everywhere is 0
+        curve[:] = 0.0
     return True
 
 

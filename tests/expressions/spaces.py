@@ -2,12 +2,10 @@
 
 from functools import cache
 
-import numpy as np
-
 from cosmogen_esr.cache import find_toml
 from cosmogen_esr.expressions.enumeration import enumerate_models
 from cosmogen_esr.expressions.grammar import load_grammar
-from cosmogen_esr.expressions.identity import Space, best_match, fingerprints, sample_values
+from cosmogen_esr.expressions.identity import Space, find_row, sample_values
 from cosmogen_esr.expressions.parsing import parse
 
 GRAMMAR = load_grammar(find_toml("grammar", "cosmogen", "grammar"))
@@ -27,8 +25,4 @@ def texts(formulas):
 
 
 def find(text, models, space=FLUID):
-    """Return a formula's id: by fingerprint, or else by comparing it with every model."""
-    formula = parse(text)
-    rows = np.flatnonzero(models.fingerprint == fingerprints(formula, space)[0])
-    match = best_match(formula, models.formulas[rows], space)
-    return best_match(formula, models.formulas, space) if match is None else int(rows[match])
+    return find_row(parse(text), models.formulas, models.fingerprint, space)
