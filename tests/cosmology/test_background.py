@@ -47,7 +47,8 @@ def test_growth_matches_an_adaptive_integration(density):
     # and the first steps' error for a tracker, which is linear in its early share.
     constant = HISTORIES["constant"]
     ratio = expanded(density).growth[-1] / expanded(constant).growth[-1]
-    assert ratio == pytest.approx(grown(density) / grown(constant), rel=1e-3)
+    tolerance = 1e-3 if density is HISTORIES["tracker"] else 2e-4
+    assert ratio == pytest.approx(grown(density) / grown(constant), rel=tolerance)
 
 
 def test_radiation_and_neutrino_densities_are_the_textbook_ones():
