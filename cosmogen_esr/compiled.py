@@ -47,11 +47,6 @@ def kernel(function: Function) -> Function:
     return _compile(function, _nrt=False)
 
 
-def allocating_kernel(function: Function) -> Function:
-    """Compile a function that creates or returns arrays."""
-    return _compile(function, _nrt=True)
-
-
 def inner_kernel(function: Function) -> Function:
     """Compile a `kernel` that only other kernels may call, which takes half the time."""
     return _compile(function, _nrt=False, no_cpython_wrapper=True)
