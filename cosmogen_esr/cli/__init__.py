@@ -1,5 +1,5 @@
 """The command line. Nothing else prints."""
 
-from cosmogen_esr.cli.commands import main
+from cosmogen_esr.cli.main import main
 
 __all__ = ["main"]

@@ -32,6 +32,7 @@ def outputs_of(solver: Any) -> dict[str, Any]:
     scalars = {
         "h": solver.h,
         "Omega_m": solver.Omega_m,
+        "omega_b": solver.omega_b,
         "sigma8": solver.sigma8,
         "r_drag": solver.rs_drag,
     }

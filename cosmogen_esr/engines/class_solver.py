@@ -20,7 +20,7 @@ from cosmogen_esr.engines.children import child_environment, raise_if_signalled
 from cosmogen_esr.engines.class_build import TEMPLATES, ensure_class
 from cosmogen_esr.engines.class_child import REFUSED
 from cosmogen_esr.errors import CosmogenError, ModelError
-from cosmogen_esr.likelihoods.observables import MULTIPOLES, Scalars
+from cosmogen_esr.likelihoods.observables import MULTIPOLES, SIZE, Scalars
 
 ClassInput = dict[str, str | float]
 Solver = Callable[[History, Cosmology[float]], FloatArray]
@@ -70,8 +70,10 @@ def observables_from(outputs: Mapping[str, Any], a_planck: float) -> FloatArray:
         S8=outputs["sigma8"] * math.sqrt(outputs["Omega_m"] / 0.3),
         r_drag=outputs["r_drag"],
         A_planck=a_planck,
+        omega_b=outputs["omega_b"],
     )
     observables = np.concatenate([*(x / (2 * math.pi * a_planck**2) for x in spectra), scalars])
+    observables = np.pad(observables, (0, SIZE - len(observables)))
     if not np.isfinite(observables).all():
         raise ModelError("CLASS returned numbers that are not finite")
     return observables

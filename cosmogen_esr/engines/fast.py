@@ -24,7 +24,7 @@ from cosmogen_esr.cosmology.parameters import INDEX, NAMES, PLANCK
 from cosmogen_esr.cosmology.survey import new_samples, probe_values
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.engines.calibration import Calibration
-from cosmogen_esr.engines.columns import EDGE_BITS, ENGINES, HISTORY_SCALE_FACTORS, Status, blank
+from cosmogen_esr.engines.columns import ENGINES, HISTORY_SCALE_FACTORS, Status, blank
 from cosmogen_esr.engines.features import FEATURE
 from cosmogen_esr.engines.profile import Box, Problem, copy, misfit, new_descent
 from cosmogen_esr.engines.protocol import Point, formula_values, parameter_names
@@ -106,7 +106,7 @@ class FastEngine:
         at_edge = np.column_stack(
             [fits.at_edge & has_d & (len(self.probes) > 1), on_bound & (box.lower < box.upper)]
         )
-        columns["at_edge"] = (at_edge @ (1 << np.arange(len(EDGE_BITS)))).astype(np.uint32)
+        columns["at_edge"] = (at_edge @ (1 << np.arange(at_edge.shape[1]))).astype(np.uint32)
         is_rejected = predictions.verdict != Verdict.VIABLE
         for name, nothing in blank(columns, 1).items():
             columns[name][is_rejected] = nothing
@@ -141,7 +141,9 @@ class FastEngine:
         """Return the observables of each of the predictor's inputs."""
         known = self._correction
         tail = [known.offset, known.slopes] if known else [np.zeros(SIZE)]
-        return np.column_stack([block_diag(spectra, np.eye(len(SCALARS))), *tail])
+        return np.column_stack(
+            [block_diag(spectra, np.eye(SIZE - SPECTRA_SIZE, len(SCALARS))), *tail]
+        )
 
     def _problem(self, polynomial: Polynomial, scorer: Scorer) -> Problem:
         return Problem(new_predictor(polynomial, len(scorer.response)), scorer, self._box)

@@ -104,6 +104,7 @@ def predict(density: FloatArray, point: FloatArray, predictor: Predictor) -> Non
     inputs[terms + SCALAR.S8] = sigma8 * math.sqrt(omega_m / 0.3)
     inputs[terms + SCALAR.r_drag] = math.exp(ln_r_drag)
     inputs[terms + SCALAR.A_planck] = point[INDEX.A_planck]
+    inputs[terms + SCALAR.omega_b] = point[INDEX.omega_b]
     tail = inputs[terms + len(SCALAR) + 1 :]
     for i in range(len(tail)):
         tail[i] = point[i]

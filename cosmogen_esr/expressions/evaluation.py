@@ -72,7 +72,8 @@ _STEP = np.dtype(
     ],
     align=True,
 )
-_LOADED = np.dtype([("steps", np.int64), ("status", np.int64)], align=True)
+_LOADED = np.dtype([(name, np.int64) for name in ("steps", "status", "at_zero")], align=True)
+_LARGEST_ERROR = 1e-4
 
 
 class Workspace(NamedTuple):
@@ -80,7 +81,8 @@ class Workspace(NamedTuple):
 
     `log_scale` is 0 where 1e-100 < |f| < 1e100, unless a factor is outside that range. Where
     cancellation leaves fewer than four digits, the value and derivatives are NaN; if it does so at
-    every node, that counts as a zero.
+    every node, that counts as a zero. If f may be zero, only the value is NaN, and only where it
+    is also uncertain by more than 1e-4.
     """
 
     grid: FloatArray
@@ -96,7 +98,7 @@ class Workspace(NamedTuple):
     loaded: NDArray[Any]
 
 
-def new_workspace(grid: FloatArray, width: int) -> Workspace:
+def new_workspace(grid: FloatArray, width: int, may_be_zero: bool = False) -> Workspace:
     """Return room for formulas of up to `width` nodes, on ascending values of the variable."""
     capacity = 2 * width  # A power takes three steps, and fewer than half the nodes are powers.
     value, first, second, log_scale = np.zeros((4, len(grid)))
@@ -110,7 +112,7 @@ def new_workspace(grid: FloatArray, width: int) -> Workspace:
         steps=np.zeros(capacity, _STEP),
         step_of_node=np.zeros(width, np.int64),
         exact_stack=np.zeros(width, residues.RESIDUE),
-        loaded=np.zeros(1, _LOADED),
+        loaded=np.array([(0, DEFINED, DEFINED if may_be_zero else CROSSES_ZERO)], _LOADED),
     )
 
 
@@ -120,7 +122,7 @@ def load(code_row: Codes, constants: FloatArray, workspace: Workspace) -> None:
     if node_count(code_row) > len(workspace.step_of_node):
         raise ValueError("the formula is wider than the workspace")
     count = _translate(code_row, constants, workspace)
-    _plan_checks(workspace.steps, workspace.registers, count)
+    _plan_checks(workspace.steps, workspace.registers, count, workspace.loaded[0].at_zero)
     workspace.loaded[0].steps = count
     steps, nodes = workspace.steps[:count], len(workspace.grid)
     workspace.loaded[0].status = _run(steps, workspace.registers, nodes, np.False_)
@@ -150,7 +152,16 @@ def evaluate(parameters: FloatArray, order: int | np.int64, workspace: Workspace
             _copy(f.log_scale, count, workspace.log_scale[start:])
             if order > 1:
                 _copy(f.second, count, workspace.second[start:])
+            if workspace.loaded[0].at_zero == DEFINED:
+                _mark_unknown(f, count, workspace.value[start:])
     return status
+
+
+@inline_kernel
+def _mark_unknown(f: Block, count: int, value: FloatArray) -> None:
+    for node in range(count):
+        size = max(abs(f.value[node]), 0.0 if f.log_scale[node] > 0 else 1.0)
+        value[node] = np.nan if f.error[node] > _LARGEST_ERROR * size else f.value[node]
 
 
 @inline_kernel
@@ -233,7 +244,7 @@ def _set_operator(
 
 
 @inner_kernel
-def _plan_checks(steps: NDArray[Any], registers: Register, count: int) -> None:
+def _plan_checks(steps: NDArray[Any], registers: Register, count: int, at_zero: int) -> None:
     """Work out, from the root down, what a zero of each step would mean.
 
     A product hands the question to its factors, so a double zero between two nodes is seen.
@@ -242,7 +253,7 @@ def _plan_checks(steps: NDArray[Any], registers: Register, count: int) -> None:
         steps[index].at_zero = DEFINED
         steps[index].must_be_positive = steps[index].is_spread = False
     steps[count - 1].is_spread = not steps[count - 1].varies
-    steps[count - 1].at_zero = CROSSES_ZERO
+    steps[count - 1].at_zero = at_zero
     for index in range(count - 1, -1, -1):
         step = steps[index]
         handed_down = False

@@ -23,9 +23,23 @@ class Likelihood:
 
     window: csr_array
     data: FloatArray
-    cholesky: FloatArray  # the lower factor of the covariance
+    cholesky: FloatArray  # the lower factor of the covariance or, if that is diagonal, the errors
     table: FloatArray = field(default_factory=lambda: np.empty((0, 0)))
     floor: float = 0.0
+    free_offset: FloatArray | None = None  # a direction in the data that is marginalised over
+
+    def whitened(self, columns: FloatArray) -> FloatArray:
+        """Return the residuals that differences from the data make, [row, column]."""
+        if self.free_offset is not None:
+            columns = np.column_stack([columns, self.free_offset])
+        if self.cholesky.ndim == 1:
+            columns = columns / self.cholesky[:, None]
+        else:
+            columns = solve_triangular(self.cholesky, columns, lower=True, check_finite=False)
+        if self.free_offset is None:
+            return columns
+        columns, direction = columns[:, :-1], columns[:, -1] / np.linalg.norm(columns[:, -1])
+        return np.asarray(columns - np.outer(direction, direction @ columns))
 
 
 class Scorer(NamedTuple):
@@ -44,8 +58,7 @@ def new_scorer(likelihoods: Sequence[Likelihood], basis: FloatArray) -> Scorer:
     floors = np.array([likelihood.floor for likelihood in likelihoods])
     for index in sorted(range(len(likelihoods)), key=lambda i: likelihoods[i].table.size):
         likelihood = likelihoods[index]
-        block = np.column_stack([likelihood.window @ basis, likelihood.data])
-        block = solve_triangular(likelihood.cholesky, block, lower=True)
+        block = likelihood.whitened(np.column_stack([likelihood.window @ basis, likelihood.data]))
         if len(block) > basis.shape[1] + 1 and not likelihood.table.size:
             block = qr(block, mode="r")[0][: basis.shape[1] + 1]
             floors[index] += block[-1, -1] ** 2

@@ -3,7 +3,7 @@
 from typing import Literal, get_args
 
 EngineName = Literal["fast", "class", "montepython"]
-Ranking = Literal["score", "chi2"]
+Ranking = Literal["score", "chi2", "description_length", "log_evidence"]
 Perturbations = Literal["ppf", "none"]
 Stage = Literal["enumerate", "pretest", "screen", "refine", "confirm"]
 STAGES: tuple[Stage, ...] = get_args(Stage)

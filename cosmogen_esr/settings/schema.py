@@ -2,29 +2,21 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from cosmogen_esr.cosmology.parameters import LIMITS, NAMES, PLANCK
 from cosmogen_esr.expressions.grammar import Grammar
 from cosmogen_esr.settings.choices import EngineName, Perturbations, Ranking
+from cosmogen_esr.settings.data import DataEntries, no_repeats
+from cosmogen_esr.settings.tables import Count, Number, Table
 
 CLASS_TIME_LIMIT = 120.0  # seconds; a run takes about 4
-
-Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
-Count = Annotated[int, Field(strict=True, ge=0)]
 
 
 def _rising(ends: tuple[float, float]) -> tuple[float, float]:
     if ends[0] >= ends[1]:
         raise ValueError(f"the lower end ({ends[0]:g}) must be below the upper ({ends[1]:g}).")
     return ends
-
-
-def _no_repeats(names: tuple[str, ...]) -> tuple[str, ...]:
-    for name in names:
-        if names.count(name) > 1:
-            raise ValueError(f'"{name}" is listed twice, and would be counted twice.')
-    return names
 
 
 def _one_parameter(grammar: Grammar) -> Grammar:
@@ -34,11 +26,7 @@ def _one_parameter(grammar: Grammar) -> Grammar:
 
 
 Interval = Annotated[tuple[Number, Number], AfterValidator(_rising)]
-Names = Annotated[tuple[str, ...], AfterValidator(_no_repeats)]
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+Names = Annotated[tuple[str, ...], AfterValidator(no_repeats)]
 
 
 class Range(Table):
@@ -126,8 +114,8 @@ class MontePython(Table):
     steps: Annotated[Count, Field(ge=1)] = 1200
     start: Literal["fast", "pretest"] = "fast"
     likelihoods: Names = ()
-    nuisance: dict[str, Range | Number] = {}
-    class_arguments: dict[str, str | int | float] = {}
+    nuisance: dict[str, Range | Number] = Field(default_factory=dict)
+    class_arguments: dict[str, str | int | float] = Field(default_factory=dict)
     clik: str | None = None
 
     @property
@@ -148,7 +136,8 @@ class Campaign(Table):
     grammar: Annotated[Grammar, AfterValidator(_one_parameter)]
     ansatz: Literal["fluid"] = "fluid"
     max_complexity: Annotated[Count, Field(ge=3)] = 10
-    data: Annotated[Names, Field(min_length=1)]
+    data: Annotated[DataEntries, Field(min_length=1)]
+    check: DataEntries = ()
     perturbations: Perturbations = "ppf"
     rank_by: Ranking = "score"
     seed: Count = 0

@@ -1,0 +1,112 @@
+"""The commands that fit models."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from cosmogen_esr import api
+from cosmogen_esr.cli import display
+from cosmogen_esr.cli.app import (
+    Assignments,
+    Campaign,
+    Engine,
+    Formula,
+    Json,
+    Overrides,
+    app,
+    parse_point,
+)
+from cosmogen_esr.cli.bars import ProgressBars
+from cosmogen_esr.settings.choices import Perturbations, Stage
+
+
+@app.command
+def install(*, source: Annotated[Path | None, Parameter(name="--from")] = None) -> None:
+    """Build CLASS and get the data now, for nodes that are offline.
+
+    Args:
+        source: Take the archives, or the data files, from this folder.
+    """
+    display.note(f"CLASS and the data are in {api.install(source, progress=ProgressBars())}")
+
+
+@app.command
+def run(
+    campaign: Campaign,
+    /,
+    *,
+    output: Path,
+    until: Stage = "confirm",
+    overrides: Overrides = (),
+    as_json: Json = False,
+) -> None:
+    """Run a campaign on all local cores, or under mpirun. The same command resumes it.
+
+    Args:
+        output: The run's folder, which gets `catalogue.h5`.
+        until: The last stage to run.
+    """
+    with ProgressBars() as bars:
+        catalogue = api.run(campaign, output, until=until, overrides=overrides, progress=bars)
+    if catalogue is not None:
+        display.json(catalogue.info()) if as_json else display.findings(catalogue)
+
+
+@app.command
+def evaluate(
+    formula: Formula,
+    /,
+    *,
+    campaign: Campaign,
+    at: Assignments = (),
+    engine: Engine = "class",
+    overrides: Overrides = (),
+    as_json: Json = False,
+) -> None:
+    """Give the χ² of one model at one point.
+
+    Args:
+        at: NAME=VALUE for each parameter that the campaign does not fix, or to replace one.
+    """
+    point = parse_point(at)
+    with ProgressBars() as bars:
+        row = api.evaluate(
+            formula, campaign, point, engine=engine, overrides=overrides, progress=bars
+        )
+    display.json(row) if as_json else display.model(row)
+
+
+@app.command
+def fit(
+    formula: Formula,
+    /,
+    *,
+    campaign: Campaign,
+    engine: Engine = "class",
+    output: Path | None = None,
+    overrides: Overrides = (),
+    as_json: Json = False,
+) -> None:
+    """Find the best fit of one model.
+
+    Args:
+        output: The folder for MontePython's chains. The default is a new one in the cache.
+    """
+    with ProgressBars() as bars:
+        row = api.fit(
+            formula, campaign, engine=engine, output=output, overrides=overrides, progress=bars
+        )
+    display.json(row) if as_json else display.model(row)
+
+
+@app.command
+def calibrate(*, output: Path, perturbations: Perturbations = "ppf") -> None:
+    """Remake a calibration of the fast engine that ships with the package.
+
+    Args:
+        output: The .npz file to write.
+        perturbations: Which of the two.
+    """
+    with ProgressBars() as bars:
+        api.calibrate(output, perturbations=perturbations, progress=bars)

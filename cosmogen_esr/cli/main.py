@@ -1,0 +1,40 @@
+"""Run a command, and turn its errors into exit statuses."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from cyclopts import CycloptsError
+
+from cosmogen_esr.cli import browsing, computing, display  # noqa: F401  they add their commands
+from cosmogen_esr.cli.app import app
+from cosmogen_esr.errors import CosmogenError, InputError
+
+
+def _fail(message: object, status: int) -> NoReturn:
+    # Under mpirun, every rank meets a wrong option or a wrong MPI. One message is enough.
+    rank = os.environ.get("PMI_RANK") or os.environ.get("OMPI_COMM_WORLD_RANK") or "0"
+    if rank != "0" and status == 2 and sys.argv[1:2] in (["run"], ["calibrate"]):
+        sys.exit(0)  # any other status would have mpirun kill the rank that speaks
+    display.note(f"cosmogen-esr: {message}")
+    sys.exit(status)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has Greek letters
+    try:
+        command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
+        command(*bound.args, **bound.kwargs)
+        sys.stdout.flush()
+    except (InputError, CycloptsError) as error:
+        _fail(error, 2)
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (CosmogenError, OSError) as error:
+        _fail(error, 1)
+    except KeyboardInterrupt:
+        display.note("cosmogen-esr: interrupted. The same command resumes a run.")
+        os._exit(1)  # a normal exit would wait for the workers' threads
