@@ -79,7 +79,8 @@ def enumerate_models(
             progress(sum(trees[:size]), sum(trees))
     assert models is not None
     fingerprint = models.fingerprint.view(np.uint64)
-    return Enumeration(Formulas(models.codes), fingerprint, family, sum(trees), function_count)
+    formulas = Formulas(models.codes, np.array(grammar.constants))
+    return Enumeration(formulas, fingerprint, family, sum(trees), function_count)
 
 
 def _levels(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosmogen_esr.arrays import FloatArray, IntArray
-from cosmogen_esr.expressions.operators import FIRST_PARAMETER, PADDING, PARAMETER_NAMES
+from cosmogen_esr.expressions.operators import PADDING, PARAMETER_BIT
 from cosmogen_esr.expressions.postfix import Codes
 from cosmogen_esr.expressions.printing import print_rows
 
@@ -21,7 +21,7 @@ class Formulas:
 
     codes: Codes
     constants: FloatArray = field(default_factory=lambda: np.empty(0))
-    """The numbers that typed formulas refer to. None is negative: a minus sign is a node."""
+    """The numbers that formulas refer to. None is negative: a minus sign is a node."""
 
     def __post_init__(self) -> None:
         # One array type for every batch, or each kernel would be compiled again.
@@ -45,11 +45,15 @@ class Formulas:
     @property
     def parameter_count(self) -> IntArray:
         """The number of the highest parameter in each formula, or 0 if it has none."""
-        count = np.zeros(len(self), np.int64)
-        for index in range(len(PARAMETER_NAMES)):
-            for column in self.codes.T:
-                count[column == FIRST_PARAMETER + index] = index + 1
-        return count
+        return np.frexp(self.parameter_mask)[1].astype(np.int64)
+
+    @property
+    def parameter_mask(self) -> IntArray:
+        """Bit i is set if the formula holds parameter i."""
+        mask = np.zeros(len(self), np.int64)
+        for column in self.codes.T:
+            mask |= PARAMETER_BIT[column]
+        return mask
 
     def text(self) -> NDArray[np.bytes_]:
         """Return the formulas as fixed-width ASCII. Each parses back to the same tree."""

@@ -78,6 +78,8 @@ OPERATORS = (
 )
 
 # The same facts by code, as kernels read them. A lone operand fills both columns.
+PARAMETER_BIT = np.zeros(CODE_COUNT, np.int64)
+PARAMETER_BIT[FIRST_PARAMETER:][: len(PARAMETER_NAMES)] = 1 << np.arange(len(PARAMETER_NAMES))
 ARITY = np.zeros(CODE_COUNT, np.int64)
 SCALE = np.zeros(CODE_COUNT, np.int64)
 COMMUTES = np.zeros(CODE_COUNT, np.bool_)
