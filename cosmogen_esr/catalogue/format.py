@@ -1,4 +1,4 @@
-"""Format 1 of the catalogue, which `docs/catalogue.md` describes: writing it and opening it."""
+"""The format of the catalogue, which `docs/catalogue.md` describes: writing it and opening it."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -15,8 +15,9 @@ from cosmogen_esr.cache import replacing, user_path
 from cosmogen_esr.catalogue.results import Results
 from cosmogen_esr.engines.columns import ENGINES, Status
 from cosmogen_esr.errors import InputError
+from cosmogen_esr.inference.ranking import place_of
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "catalogue.h5"
 ORIGINS = ("enumerated", "evolved")
 LABELS = {
@@ -38,16 +39,21 @@ class Header:
     counts: dict[str, int]
     seconds: dict[str, float]
     ranks: int
+    unfinished: str | None = None
+    """The stage that the run was in, or about to start, when it wrote the file."""
 
 
 def write_catalogue(path: Path, header: Header, models: Results, baselines: Results) -> None:
     """Replace the file whole, so that a reader or a kill never meets half of one."""
+    ranks = {}
+    if not header.unfinished:  # it can take seconds, which no reader should have to spend
+        ranks["rank"] = place_of(baselines.columns, models.columns, header.campaign["rank_by"])
     with replacing(path) as temporary, h5py.File(temporary, "w", locking=False) as file:
         file.attrs.update(program=_PROGRAM, format=FORMAT)
         file.attrs.update({name: json.dumps(value) for name, value in asdict(header).items()})
         file["reasons"] = np.array(models.reasons, h5py.string_dtype())
         _write_table(file.create_group("models", track_order=True), models.columns)
-        _write_table(file.create_group("baselines", track_order=True), baselines.columns)
+        _write_table(file.create_group("baselines", track_order=True), baselines.columns | ranks)
 
 
 def _write_table(group: Any, table: Columns) -> None:
@@ -73,6 +79,9 @@ class StoredTable(Mapping[str, NDArray[Any]]):
         if name not in self._read:
             self._read[name] = self._part(name, slice(None))
         return self._read[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._datasets  # a Mapping's own would read the column
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._datasets)
@@ -127,4 +136,5 @@ def open_file(path: Path) -> Any:
 
 
 def read_header(file: Any) -> Header:
-    return Header(**{field.name: json.loads(file.attrs[field.name]) for field in fields(Header)})
+    stored = [field.name for field in fields(Header) if field.name in file.attrs]
+    return Header(**{name: json.loads(file.attrs[name]) for name in stored})

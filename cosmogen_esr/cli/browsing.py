@@ -1,7 +1,7 @@
 """The commands that read a catalogue."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, validators
 
@@ -20,11 +20,21 @@ from cosmogen_esr.cli.bars import ProgressBars
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.settings.choices import Ranking
 
+if TYPE_CHECKING:
+    from cosmogen_esr.catalogue.catalogue import Catalogue
+
+
+def _open(path: Path) -> "Catalogue":
+    catalogue = api.open_catalogue(path)
+    if warning := catalogue.unfinished:
+        display.note(warning)
+    return catalogue
+
 
 @app.command
 def info(catalogue: CataloguePath, /, *, as_json: Json = False) -> None:
     """Show a catalogue's counts, times, settings and ΛCDM baseline."""
-    summary = api.open_catalogue(catalogue).info()
+    summary = _open(catalogue).info()
     display.json(summary) if as_json else display.info(summary)
 
 
@@ -45,16 +55,31 @@ def top(
         by: The order. The default is the campaign's `rank_by`.
         every: Also show models that repeat a better one's family or history.
     """
-    opened = api.open_catalogue(catalogue)
+    opened = _open(catalogue)
     rows = opened.top(count, by, fold=not every)
-    display.json(rows) if as_json else display.leaderboard(opened, rows)
+    display.json(rows) if as_json else display.leaderboard(opened, rows, by or opened.rank_by)
 
 
 @app.command
-def pareto(catalogue: CataloguePath, /, *, as_json: Json = False) -> None:
-    """Show the model with the least χ² at each complexity."""
-    rows = api.open_catalogue(catalogue).pareto()
-    display.json(rows) if as_json else display.table(rows)
+def pareto(
+    catalogue: CataloguePath,
+    /,
+    *,
+    parameters: Annotated[int | None, Parameter(validator=validators.Number(gte=0, lte=3))] = None,
+    as_json: Json = False,
+) -> None:
+    """Show the model with the least χ² at each complexity.
+
+    Args:
+        parameters: Only models with this many parameters in their formula.
+    """
+    opened = _open(catalogue)
+    if as_json:
+        display.json(opened.pareto(parameters))
+    elif parameters is None and (fronts := opened.fronts()):
+        display.fronts(fronts, opened.rank_by)
+    else:
+        display.table(opened.pareto(parameters), opened.rank_by)
 
 
 @app.command
@@ -62,7 +87,7 @@ def find(
     catalogue: CataloguePath, formula: Formula, /, *more: Formula, as_json: Json = False
 ) -> None:
     """Show the row of each formula, however it is spelled."""
-    opened, formulas = api.open_catalogue(catalogue), (formula, *more)
+    opened, formulas = _open(catalogue), (formula, *more)
     rows = [opened.find(text) for text in formulas]
     display.json(rows) if as_json else display.found(formulas, rows)
 

@@ -12,7 +12,7 @@ def test_plain_h5py_reads_it(screened):
     with h5py.File(screened / "catalogue.h5") as file:
         models = file["models"]
         best = np.nanargmin(models["chi2"][:] + models["complexity"][:])
-        assert file.attrs["format"] == 1
+        assert file.attrs["format"] == 2
         assert models["formula"].asstr()[best] == open_catalogue(screened).top(1)[0].formula
         assert h5py.check_enum_dtype(models["status"].dtype)["ok"] == models["status"][best]
 
@@ -62,7 +62,7 @@ def set_attributes(**values):
     [
         (truncate, "truncated"),
         (flip_a_chi2, "damaged"),
-        (set_attributes(format=2), "Upgrade"),
+        (set_attributes(format=3), "Upgrade"),
         (set_attributes(program="other"), "another program"),
         (lambda path: path.write_text("z,mu\n"), "not an HDF5 file"),
         (lambda path: path.unlink(), "no catalogue"),

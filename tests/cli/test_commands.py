@@ -49,7 +49,7 @@ def test_browsing_commands_give_the_promised_json(as_json, screened):
         == counts["models"] - sum(info["rejections"].values())
     )
     assert info["seconds"].keys() >= {"enumerate", "pretest", "screen", "refine", "confirm"}
-    assert (info["format"], info["baseline"]["delta_chi2"]) == (1, 0)
+    assert (info["format"], info["baseline"]["delta_chi2"]) == (2, 0)
     every = as_json("top", screened, "-n", 1000, "--all", "--by", "chi2")
     assert [row["chi2"] for row in every] == sorted(row["chi2"] for row in every)
     assert len(every) == counts["screened"] > len(as_json("top", screened, "-n", 1000))

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -55,3 +56,40 @@ def test_a_confirmed_model_stands_for_twins_only_within_class_noise():
         models = table([(10 - lead, 5, 0, -1.0, 1), (10.0, 5, 1, -1.0, 1)], engine=[1, 2])
         assert ranking.leaderboard(models, "chi2", 3).tolist() == [expected]
         assert ranking.pareto_front(models).tolist() == [expected]
+
+
+@pytest.mark.parametrize(("by", "sign"), [("description_length", 1), ("log_evidence", -1)])
+def test_in_nats_the_allowance_for_class_noise_is_half_as_large(by, sign):
+    for lead, expected in ((0.2, 1), (0.3, 0)):
+        models = table([(0.0, 5, 0, -1.0, 1), (0.0, 5, 1, -1.0, 1)], engine=[1, 2])
+        models[by] = sign * np.array([10 - lead, 10])
+        assert ranking.leaderboard(models, by, 3).tolist() == [expected]
+
+
+def test_a_model_without_an_evidence_is_not_ranked_by_it():
+    models = table([(0.0, 5, i, -1 - i / 10, 1) for i in range(3)])
+    models["log_evidence"] = np.array([-5, np.nan, -3])
+    assert ranking.leaderboard(models, "log_evidence", 5).tolist() == [2, 0]
+
+
+@given(st.lists(MODEL, min_size=1, max_size=40), st.integers(0, 40))
+def test_a_guest_has_the_place_that_it_would_take_on_the_leaderboard(models, eighths):
+    guest = (eighths / 8 + 0.01, 5, 99, -0.5, 1)
+    board = ranking.leaderboard(table([*models, guest]), "score", 50).tolist()
+    [place] = ranking.place_of(table([guest]), table(models), "score")
+    assert place == board.index(len(models)) + 1
+
+
+def test_a_guest_does_not_rank_behind_itself():
+    models = table([(1.0, 3, 0, -1.2, 1), (9.9, 3, 1, -1.0, 1)])
+    assert ranking.place_of(table([(10.0, 3, 9, -1.0, 1)]), models, "chi2").tolist() == [2]
+
+
+def test_many_histories_are_folded_as_a_plain_loop_folds_them():
+    random = np.random.default_rng(1)
+    w = (random.uniform(-1, -0.8, (9000, 2)) @ [[1, 0.5, 0], [0, 0.5, 1]]).astype(np.float32)
+    family, kept = random.integers(0, 3000, len(w)), []
+    for i in range(len(w)):
+        if ((np.abs(w[kept] - w[i]).max(axis=1) > 0.01) & (family[kept] != family[i])).all():
+            kept.append(i)
+    assert list(ranking.distinct({"w": w, "family": family}, np.arange(len(w)))) == kept

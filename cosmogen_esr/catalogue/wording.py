@@ -1,0 +1,66 @@
+"""What a catalogue found, in the words that the terminal, a notebook and the web page share."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from cosmogen_esr.catalogue.rows import Prior, Row
+
+EXCLUDED = 9.0  # a Δχ² of three standard deviations
+UNTRUSTED = "outside the fast engine's calibrated range, so χ² is only a rough estimate"
+RANKINGS = {
+    "score": "χ² + complexity",
+    "chi2": "χ²",
+    "description_length": "description length",
+    "log_evidence": "evidence",
+}
+
+
+def joined(parts: Iterable[str]) -> str:
+    """Return `a, b and c`."""
+    *first, last = parts
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def prior_text(priors: Mapping[str, Prior]) -> str:
+    """Describe the prior of a formula's parameters, naming together those that share one."""
+    names: dict[str, list[str]] = {}
+    for name, prior in priors.items():
+        if isinstance(prior, dict):
+            kind = "log-uniform" if prior["scale"] == "log" else "uniform"
+            text = f"{kind} in [{prior['min']:g}, {prior['max']:g}]"
+        else:
+            text = f"fixed at {prior:g}"
+        names.setdefault(text, []).append(name)
+    return "; ".join(f"{joined(own)} {text}" for text, own in names.items()) or "no parameter"
+
+
+def ties_text(ties: int, best: Row) -> str:
+    others = "1 other model ties" if ties == 1 else f"{ties:,} other models tie"
+    return f"{others} with the best: χ² within 1 of {best.chi2:.2f}."
+
+
+def exclusion_text(rows: Sequence[Row]) -> str | None:
+    """Say so if data that were not fitted exclude any of a leaderboard's rows."""
+    checked = [row for row in rows if row.check]
+    excluded = [row for row in checked if max(row.check.values()) > EXCLUDED]
+    if not excluded:
+        return None
+    first = excluded[0]
+    figures = joined(f"{x:.0f} on {name}" for name, x in first.check.items() if x > EXCLUDED)
+    which = "the best model, " if first is rows[0] else ""
+    text = f"Data that were not fitted exclude {which}{first.formula}"
+    text += f": its χ² is worse than ΛCDM's by {figures}."
+    if len(checked) > 1:
+        share = "all" if len(excluded) == len(checked) else f"{len(excluded)} of the"
+        text += f" They exclude {share} {len(checked)} rows that were checked (Δχ² > {EXCLUDED:g})."
+    return text
+
+
+def unfinished_text(stage: str | None, pending: int) -> str | None:
+    """Warn that more results are to come."""
+    causes = [f"its run had reached the {stage} stage"] if stage else []
+    causes += [f"{counted(pending, 'model')} had no fit yet"] if pending else []
+    return f"This catalogue is unfinished: {joined(causes)}." if causes else None

@@ -1,0 +1,1 @@
+"""Figures, the web page, and tables for papers."""
