@@ -1,8 +1,55 @@
 """The entries of a campaign's `data` and `check`."""
 
-from typing import Annotated
+import math
+from pathlib import Path
+from typing import Annotated, Self
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field, StrictBool, model_validator
+
+from cosmogen_esr.settings.tables import Number, Table
+
+MAX_BYTES = {"file": 16_000_000, "covariance": 128_000_000}
+
+Redshift = Annotated[Number, Field(ge=0)]
+
+
+class DataEntry(Table):
+    """A data set of the registry or a user's table, and the redshifts to keep of it."""
+
+    name: str | None = None
+    file: str | None = None
+    covariance: str | None = None
+    free_offset: StrictBool = False
+    z_min: Redshift | None = None
+    z_max: Redshift | None = None
+    # The reader fills these in, so that other contents make another campaign.
+    file_sha256: str | None = None
+    covariance_sha256: str | None = None
+
+    @property
+    def label(self) -> str:
+        """The name under which results list it."""
+        return Path(self.file).name if self.file else self.name or ""
+
+    @property
+    def redshifts(self) -> tuple[float, float]:
+        """The ends of the cut, which are both kept."""
+        return self.z_min or 0.0, math.inf if self.z_max is None else self.z_max
+
+    @property
+    def uncut(self) -> Self:
+        return self.model_copy(update={"z_min": None, "z_max": None})
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.name is None) == (self.file is None):
+            raise ValueError("give either name, for one of our data sets, or file, for your own.")
+        if self.name is not None and (self.covariance is not None or self.free_offset):
+            raise ValueError("covariance and free_offset go with file, not with name.")
+        low, high = self.redshifts
+        if low > high:
+            raise ValueError(f"z_min ({low:g}) is above z_max ({high:g}).")
+        return self
 
 
 def no_repeats(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -12,4 +59,16 @@ def no_repeats(names: tuple[str, ...]) -> tuple[str, ...]:
     return names
 
 
-DataEntries = Annotated[tuple[str, ...], AfterValidator(no_repeats)]
+def _plainest(entries: tuple[str | DataEntry, ...]) -> tuple[str | DataEntry, ...]:
+    """Write `{ name = "x" }` as "x", so that one campaign has one spelling."""
+    plain = tuple(
+        entry.label
+        if isinstance(entry, DataEntry) and entry == DataEntry(name=entry.label)
+        else entry
+        for entry in entries
+    )
+    no_repeats(tuple(entry for entry in plain if isinstance(entry, str)))
+    return plain
+
+
+DataEntries = Annotated[tuple[str | DataEntry, ...], AfterValidator(_plainest)]

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from cosmogen_esr.cache import find_toml, user_path
+from cosmogen_esr.downloads import sha256
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.expressions.grammar import load_grammar
 from cosmogen_esr.expressions.toml_files import read_toml, validated
+from cosmogen_esr.settings.data import MAX_BYTES
 from cosmogen_esr.settings.schema import Campaign
 
 
@@ -42,7 +44,29 @@ def campaign_from(settings: dict[str, Any], overrides: Sequence[str], path: Path
         if isinstance(montepython, dict) and isinstance(montepython.get(key), str):
             folder = start(f"montepython.{key}") / user_path(montepython[key])
             montepython[key] = str(folder.resolve())
+    for key in ("data", "check"):
+        for entry in settings[key] if isinstance(settings.get(key), list) else []:
+            if isinstance(entry, dict):
+                _pin_files(entry, start(key))
     return validated(Campaign, settings, f"{path.name} with --set" if overrides else path.name)
+
+
+def _pin_files(entry: dict[str, Any], start: Path) -> None:
+    """Give a user's files their absolute paths, and the hashes of what they hold now."""
+    for key, limit in MAX_BYTES.items():
+        entry.pop(f"{key}_sha256", None)
+        if not isinstance(entry.get(key), str):
+            continue
+        path = start / user_path(entry[key])
+        try:
+            if not path.is_file():
+                raise InputError(f"there is no data file {path}.")
+            if path.stat().st_size > limit:
+                raise InputError(f"{path} is larger than the limit of {limit // 10**6} MB.")
+            entry[f"{key}_sha256"] = sha256(path)
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}.") from None
+        entry[key] = str(path.parent.resolve() / path.name)  # a link keeps its name, the label
 
 
 def _override(settings: dict[str, Any], assignment: str) -> str:

@@ -1,0 +1,40 @@
+"""Data replaced by a model's prediction."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cosmogen_esr.arrays import FloatArray
+from cosmogen_esr.likelihoods.likelihood import Likelihood
+
+
+def mocked(
+    label: str,
+    likelihood: Likelihood,
+    observables: FloatArray,
+    seed: int | None,
+    error_scale: float,
+) -> Likelihood:
+    """Return the likelihood of data that these observables predict, with noise if there is a seed.
+
+    The noise depends on the seed and the label alone, so other data sets do not change it.
+    """
+    gaussian = _as_gaussian(likelihood) if likelihood.table.size else likelihood
+    factor = error_scale * gaussian.cholesky
+    data = gaussian.window @ observables
+    if seed is not None:
+        sequence = np.random.SeedSequence(seed, spawn_key=tuple(label.encode()))
+        draws = np.random.default_rng(sequence).standard_normal(len(data))
+        # Not a matrix product, whose last bits would depend on the number of threads.
+        data = data + (factor * draws if factor.ndim == 1 else (factor * draws).sum(axis=1))
+    return replace(gaussian, data=data, cholesky=factor, floor=0.0)
+
+
+def _as_gaussian(likelihood: Likelihood) -> Likelihood:
+    """Take each error from the table's slope between residuals of −1 and 1, or its nearer end."""
+    widths = []
+    for residuals in np.maximum.accumulate(likelihood.table, axis=1):
+        ends = np.clip([-1.0, 1.0], residuals[0], residuals[-1])
+        low, high = np.interp(ends, residuals, np.arange(len(residuals)))
+        widths.append((high - low) / (ends[1] - ends[0]))
+    return Likelihood(likelihood.window, likelihood.data, likelihood.cholesky * np.array(widths))

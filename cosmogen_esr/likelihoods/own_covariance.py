@@ -1,0 +1,112 @@
+"""The covariance of a user's own measurements."""
+
+import math
+from array import array
+from collections.abc import Iterator
+from itertools import chain, dropwhile
+
+import numpy as np
+from scipy.linalg import inv
+from scipy.linalg.lapack import dpotrf
+
+from cosmogen_esr.arrays import FloatArray, IntArray
+from cosmogen_esr.errors import InputError
+from cosmogen_esr.likelihoods.sheets import DELIMITERS, Sheet, as_number, cells
+
+MAX_SIZE = 2_000
+_ASYMMETRY = 1e-3  # in the correlations; published matrices have some, from rounding
+_ROUNDING = 0.1  # of a table's errors, which are often typed with few digits
+_LEAST_PIVOT = 1e-6  # the share of an error that the rows before it must leave unexplained
+
+
+def read_covariance(sheet: Sheet, errors: FloatArray) -> FloatArray:
+    """Return the matrix for a table with these errors, which are NaN where it gives none."""
+    if len(errors) > MAX_SIZE:
+        raise InputError(
+            f"{sheet.file}: a covariance is limited to {MAX_SIZE:,} measurements, and the table "
+            f"has {len(errors):,}."
+        )
+    matrix, rows = _matrix(sheet, len(errors))
+    _check_is_covariance(sheet, matrix, rows)
+    _check_against_errors(sheet, matrix, rows, errors)
+    return (matrix + matrix.T) / 2
+
+
+def _numbers_in(line: str, delimiter: str) -> int:
+    """Count a line's cells if they are all numbers."""
+    found = cells(line, delimiter)
+    return len(found) * all(math.isfinite(as_number(cell)) for cell in found)
+
+
+def _is_title(line: str) -> bool:
+    return not any(
+        math.isfinite(as_number(cell)) for d in DELIMITERS for cell in cells(line, d)[:1]
+    )
+
+
+def _cells_by_row(sheet: Sheet, size: int) -> Iterator[tuple[int, list[str]]]:
+    """Split the lines below any title in the way that makes `size` numbers of the first."""
+    lines = ((row, line) for row, line in sheet.lines() if not line.lstrip().startswith("#"))
+    body = dropwhile(lambda numbered: _is_title(numbered[1]), lines)
+    if (first := next(body, None)) is None:
+        raise InputError(f"{sheet.file} has no row that starts with a number.")
+    counts = {d: _numbers_in(first[1], d) for d in DELIMITERS}
+    delimiter = max(counts, key=lambda d: (counts[d] == size, counts[d], len(cells(first[1], d))))
+    return ((row, cells(line, delimiter)) for row, line in chain([first], body))
+
+
+def _matrix(sheet: Sheet, size: int) -> tuple[FloatArray, IntArray]:
+    """Read a square, or its size and then one entry a row. Also return each entry's row."""
+    expected = f"The table has {size} measurements, so the covariance must be {size} by {size}."
+    entries, rows, width = array("d"), array("q"), size
+    for index, (row, found) in enumerate(_cells_by_row(sheet, size)):
+        if index == 0 and found == [str(size)] and size > 1:
+            width = 1
+            continue
+        values = [sheet.number(row, "an entry", cell) for cell in found]
+        if len(values) != width:
+            raise sheet.fault(row, f"its size is {len(values)}, not {width}. {expected}")
+        if len(entries) == size**2:
+            raise sheet.fault(row, f"one row too many. {expected}")
+        entries.extend(values)
+        rows.extend([row] * width)
+    if len(entries) < size**2:
+        raise sheet.fault(row, f"the matrix ends after {len(entries) // size} rows. {expected}")
+    return np.reshape(entries, (size, size)), np.reshape(rows, (size, size))
+
+
+def _check_is_covariance(sheet: Sheet, matrix: FloatArray, rows: IntArray) -> None:
+    variances = np.diag(matrix)
+    for i in np.flatnonzero((variances < 1e-24) | (variances > 1e24)):
+        cause = f"the variance must lie between 1e-24 and 1e+24, not at {variances[i]:g}"
+        raise sheet.fault(rows[i, i], f"the covariance is not positive definite: {cause}.")
+    correlation = matrix / np.sqrt(np.outer(variances, variances))
+    for i, j in np.argwhere(np.abs(correlation - correlation.T) > _ASYMMETRY):
+        raise sheet.fault(
+            rows[i, j],
+            f"the covariance is not symmetric: entry ({i + 1}, {j + 1}) is {matrix[i, j]:g}, "
+            f"and ({j + 1}, {i + 1}) is {matrix[j, i]:g}.",
+        )
+    factor, failed_at = dpotrf((correlation + correlation.T) / 2, lower=True)
+    for i in [failed_at - 1] if failed_at else np.flatnonzero(np.diag(factor) < _LEAST_PIVOT):
+        raise sheet.fault(rows[i, i], "the covariance is not positive definite from this row on.")
+
+
+def _check_against_errors(
+    sheet: Sheet, matrix: FloatArray, rows: IntArray, errors: FloatArray
+) -> None:
+    """The covariance is the whole uncertainty, so it may exceed the errors but not fall short."""
+    widths, given = np.sqrt(np.diag(matrix)), np.isfinite(errors)
+    if np.allclose(widths[given], errors[given], rtol=_ROUNDING, atol=0):
+        return
+    cure = "Give the total covariance or, if this is it, remove the table's error column."
+    if np.allclose(widths, 1):
+        raise sheet.fault(rows[0, 0], f"this looks like a matrix of correlations. {cure}")
+    if np.allclose(np.sqrt(np.diag(inv(matrix)))[given], errors[given], rtol=_ROUNDING, atol=0):
+        raise sheet.fault(rows[0, 0], f"this looks like the inverse of the covariance. {cure}")
+    for i in np.flatnonzero(widths < (1 - _ROUNDING) * errors):
+        raise sheet.fault(
+            rows[i, i],
+            f"the variance gives an error of {widths[i]:g}, less than the table's "
+            f"{errors[i]:g}. {cure}",
+        )

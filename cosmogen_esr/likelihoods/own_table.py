@@ -1,0 +1,102 @@
+"""A user's own measurements: the columns z, quantity, value and error."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from cosmogen_esr.errors import InputError, unknown_name
+from cosmogen_esr.likelihoods.measurements import Measurements
+from cosmogen_esr.likelihoods.observables import CURVES, MAX_REDSHIFT
+from cosmogen_esr.likelihoods.own_covariance import read_covariance
+from cosmogen_esr.likelihoods.sheets import DELIMITERS, Sheet, cells
+from cosmogen_esr.settings.data import DataEntry
+
+MAX_ROWS = 100_000
+_COLUMNS = ("z", "quantity", "value", "error")
+_HEADER_WITHIN = 200  # rows
+_QUANTITIES = {name.lower(): name for name in CURVES}
+_DEFINED_TODAY = ("H", "DH_over_rs", "fsigma8")
+_LARGEST = 1e12  # of a value, an error and an error's inverse, so that no χ² overflows
+
+
+class _Row(NamedTuple):
+    z: float
+    quantity: str
+    value: float
+    error: float  # NaN if the covariance alone gives it
+
+
+def read_own_table(entry: DataEntry) -> Measurements:
+    sheet = Sheet(str(entry.file), entry.file_sha256)
+    rows = list(islice(_rows(sheet, needs_errors=entry.covariance is None), MAX_ROWS + 1))
+    if not rows:
+        raise InputError(f"{sheet.file} has no measurements below its header.")
+    if len(rows) > MAX_ROWS:
+        raise InputError(f"{sheet.file} has more than the limit of {MAX_ROWS:,} measurements.")
+    z, quantity, value, error = (np.array(column) for column in zip(*rows, strict=True))
+    shares_offset = (quantity == "mu") & entry.free_offset
+    if entry.free_offset and shares_offset.sum() < 2:
+        raise InputError(f"free_offset needs at least two rows of mu, which {sheet.file} lacks.")
+    covariance = error**2
+    if entry.covariance is not None:
+        covariance = read_covariance(Sheet(entry.covariance, entry.covariance_sha256), error)
+    return Measurements(z, quantity, value, covariance, shares_offset)
+
+
+def _rows(sheet: Sheet, needs_errors: bool) -> Iterator[_Row]:
+    header_row, delimiter, names = _header(sheet, _COLUMNS if needs_errors else _COLUMNS[:-1])
+    for row, line in sheet.lines():
+        if row < header_row and any(c.lower() in _QUANTITIES for c in cells(line, delimiter)[:]):
+            if len(cells(line, delimiter)) == len(names) and line.lstrip()[:1].isdigit():
+                raise sheet.fault(row, f"a measurement is above the header, in row {header_row}.")
+        if row <= header_row or line.lstrip(' \t"').startswith("#"):
+            continue
+        found = cells(line, delimiter)
+        if len(found) > len(names) and not found[len(names)].startswith("#"):
+            hint = " With decimal commas, separate the cells by semicolons." * (delimiter == ",")
+            raise sheet.fault(row, f"{len(found)} cells, but the header has {len(names)}.{hint}")
+        yield _row(sheet, row, dict(zip(names, found, strict=False)), needs_errors)
+
+
+def _header(sheet: Sheet, needed: tuple[str, ...]) -> tuple[int, str, list[str]]:
+    """Return the row, the delimiter and the names of the line that names the most columns."""
+    readings = [
+        (row, delimiter, [name.lower() for name in cells(line.lstrip("# "), delimiter)])
+        for row, line in islice(sheet.lines(), _HEADER_WITHIN)
+        for delimiter in DELIMITERS
+    ]
+    if not readings:
+        raise InputError(f"{sheet.file} is empty.")
+    row, delimiter, names = max(readings, key=lambda r: len(set(r[2]) & set(_COLUMNS)))
+    for column in _COLUMNS:
+        if names.count(column) > 1:
+            raise sheet.fault(row, f'two columns are named "{column}".')
+        if column in needed and column not in names:
+            raise sheet.fault(
+                row, f'no column is named "{column}". The header needs {", ".join(needed)}.'
+            )
+    return row, delimiter, names
+
+
+def _row(sheet: Sheet, row: int, by_name: dict[str, str], needs_error: bool) -> _Row:
+    z_cell, name, value_cell, error_cell = (by_name.get(column, "") for column in _COLUMNS)
+    z = sheet.number(row, "z", z_cell)
+    quantity = _QUANTITIES.get(name.lower())
+    if quantity is None:
+        raise sheet.fault(row, unknown_name("quantity", name[:40], CURVES))
+    if not 0 <= z <= MAX_REDSHIFT:
+        raise sheet.fault(row, f"z must lie between 0 and {MAX_REDSHIFT:g}, not at {z:g}.")
+    if z == 0 and quantity not in _DEFINED_TODAY:
+        raise sheet.fault(row, f"{quantity} needs z above 0.")
+    value = sheet.number(row, "value", value_cell)
+    if abs(value) > _LARGEST:
+        raise sheet.fault(row, f"value {value:g} is beyond the limit of {_LARGEST:g}.")
+    if not (error_cell or needs_error):
+        return _Row(z, quantity, value, np.nan)
+    error = sheet.number(row, "error", error_cell)
+    if not 1 / _LARGEST <= error <= _LARGEST:
+        limits = f"from {1 / _LARGEST:g} to {_LARGEST:g}"
+        raise sheet.fault(row, f"error must be positive, {limits}, not {error:g}.")
+    return _Row(z, quantity, value, error)

@@ -1,0 +1,80 @@
+"""A user's text file as rows of cells, however a spreadsheet saved it or a person typed it."""
+
+import csv
+import hashlib
+import io
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import webencodings
+
+from cosmogen_esr.errors import InputError
+
+DELIMITERS = (";", "\t", "|", " ", ",")
+_PLAIN = str.maketrans("−–\u00a0\u202f", "--  ")
+
+
+def cells(line: str, delimiter: str) -> list[str]:
+    """Return a line's cells, up to the last that holds something."""
+    if delimiter == " ":
+        line = line.replace("\t", " ").strip()
+    try:
+        found = [c.strip() for c in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+    except csv.Error:  # a cell of absurd length, which no caller accepts
+        return [line]
+    while found and not found[-1]:
+        found.pop()
+    return found
+
+
+def as_number(cell: str) -> float:
+    """Return a cell's value, or NaN if it has none."""
+    try:
+        return math.nan if "_" in cell else float(cell.replace(",", "."))
+    except ValueError:
+        return math.nan
+
+
+class Sheet:
+    """Rows are counted from 1, as an editor or a spreadsheet shows them."""
+
+    def __init__(self, file: str, digest: str | None) -> None:
+        self.file = file
+        self._decimal_marks: dict[str, tuple[int, str]] = {}
+        try:
+            content = Path(file).read_bytes()
+        except OSError as error:
+            raise InputError(f"cannot read {file}: {error.strerror}.") from None
+        if digest and hashlib.sha256(content).hexdigest() != digest:
+            raise InputError(f"{file} has changed since the campaign was read.")
+        # Only titles and notes can hold letters that another encoding would change.
+        self._text: str = webencodings.decode(content, "utf-8")[0].translate(_PLAIN)
+        if "\0" in self._text:
+            raise InputError(f"{file} is not a text file. Save it as CSV, in UTF-8.")
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Yield the rows that hold more than delimiters."""
+        for row, line in enumerate(io.StringIO(self._text, newline=None), start=1):
+            if line.strip('\n"' + "".join(DELIMITERS)):
+                yield row, line.rstrip("\n")
+
+    def fault(self, row: int, cause: str) -> InputError:
+        return InputError(f"{self.file}, row {row}: {cause}")
+
+    def number(self, row: int, what: str, cell: str) -> float:
+        """Return a cell's value. A file has one decimal mark, so none can be for thousands."""
+        value = as_number(cell)
+        if not math.isfinite(value):
+            cause = f'"{cell[:40]}" is not a number' if cell else "is missing"
+            raise self.fault(row, f"{what} {cause}.")
+        mark = "," if "," in cell else "." if "." in cell else ""
+        if mark and mark not in self._decimal_marks:
+            for other_row, other in self._decimal_marks.values():
+                raise self.fault(
+                    row,
+                    f'"{cell}" and "{other}" in row {other_row} have different decimal marks. '
+                    "Use one of them, and no separator of thousands.",
+                )
+            self._decimal_marks[mark] = row, cell
+        return value
