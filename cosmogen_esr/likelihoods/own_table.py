@@ -10,7 +10,7 @@ from cosmogen_esr.errors import InputError, unknown_name
 from cosmogen_esr.likelihoods.measurements import Measurements
 from cosmogen_esr.likelihoods.observables import CURVES, MAX_REDSHIFT
 from cosmogen_esr.likelihoods.own_covariance import read_covariance
-from cosmogen_esr.likelihoods.sheets import DELIMITERS, Sheet, cells
+from cosmogen_esr.likelihoods.sheets import DELIMITERS, Sheet, as_number, cells
 from cosmogen_esr.settings.data import DataEntry
 
 MAX_ROWS = 100_000
@@ -48,16 +48,22 @@ def read_own_table(entry: DataEntry) -> Measurements:
 def _rows(sheet: Sheet, needs_errors: bool) -> Iterator[_Row]:
     header_row, delimiter, names = _header(sheet, _COLUMNS if needs_errors else _COLUMNS[:-1])
     for row, line in sheet.lines():
-        if row < header_row and any(c.lower() in _QUANTITIES for c in cells(line, delimiter)[:]):
-            if len(cells(line, delimiter)) == len(names) and line.lstrip()[:1].isdigit():
-                raise sheet.fault(row, f"a measurement is above the header, in row {header_row}.")
-        if row <= header_row or line.lstrip(' \t"').startswith("#"):
-            continue
         found = cells(line, delimiter)
+        if row == header_row or not found or found[0].startswith("#"):
+            continue
+        by_name = dict(zip(names, found, strict=False))
+        if row < header_row:
+            if by_name.get("quantity", "").lower() in _QUANTITIES and _has_numbers(by_name):
+                raise sheet.fault(row, f"a measurement is above the header of row {header_row}.")
+            continue
         if len(found) > len(names) and not found[len(names)].startswith("#"):
             hint = " With decimal commas, separate the cells by semicolons." * (delimiter == ",")
             raise sheet.fault(row, f"{len(found)} cells, but the header has {len(names)}.{hint}")
-        yield _row(sheet, row, dict(zip(names, found, strict=False)), needs_errors)
+        yield _row(sheet, row, by_name, needs_errors)
+
+
+def _has_numbers(by_name: dict[str, str]) -> bool:
+    return all(np.isfinite(as_number(by_name.get(column, ""))) for column in ("z", "value"))
 
 
 def _header(sheet: Sheet, needed: tuple[str, ...]) -> tuple[int, str, list[str]]:

@@ -20,7 +20,9 @@ def cells(line: str, delimiter: str) -> list[str]:
     if delimiter == " ":
         line = line.replace("\t", " ").strip()
     try:
-        found = [c.strip() for c in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+        found = [
+            c.strip() for c in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        ]
     except csv.Error:  # a cell of absurd length, which no caller accepts
         return [line]
     while found and not found[-1]:
