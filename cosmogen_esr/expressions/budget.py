@@ -1,24 +1,85 @@
-"""How large an enumeration will be, before any of it is done."""
+"""How large an enumeration will be: its small sizes are done, and their growth is carried on."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import accumulate, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.expressions.formulas import ANSATZ_NODES
 from cosmogen_esr.expressions.grammar import Grammar
+from cosmogen_esr.expressions.levels import MOST_PARTITIONS, default_partition_size, levels
+from cosmogen_esr.expressions.masks import WORD
+from cosmogen_esr.expressions.space import Prior, Space, space_for
 
 LARGEST_COMPLEXITY = 40
+
+# The pilot ends before a size with more candidates than this, over the words of a mask.
+_PILOT_WORDS = 150_000
 # For the paper's grammar, n trees hold about n**0.8 functions, from complexity 8 to 13.
 _FUNCTIONS_EXPONENT = 0.8
-# The peak, over the functions of all sizes: most are of the last size, and are not kept.
-_BYTES_PER_FUNCTION = 70
-_BYTES_PER_FUNCTION_AND_WORD = 25
+_BYTES_PER_FUNCTION = 120
+_BEYOND_DOUBT = 20
+
+# Measured on the machine of docs/enumeration.md.
+_SECONDS_PER_CANDIDATE = 1.5e-6
+_SECONDS_PER_SIGN = 3e-8
+_SECONDS_PER_MODEL = 3e-5
+_BYTES_AT_START = 2e8
+_RESIDUE_BYTES = 64
+
+
+class Estimate(NamedTuple):
+    """What an enumeration will find and cost, to a factor of about 2."""
+
+    models: int
+    seconds: float
+    """CPU time on one core."""
+    bytes: int
+    """Peak memory."""
+
+
+class _Size(NamedTuple):
+    """The counts at one size."""
+
+    candidates: float
+    functions: float
+    models: float
+
+
+def estimate(grammar: Grammar, max_complexity: int, space: Space) -> Estimate:
+    """Return what to expect. Refuse a complexity with no formula, or too many for the memory."""
+    if max_complexity <= ANSATZ_NODES:
+        raise InputError(
+            f"max_complexity is {max_complexity}, but the simplest formula has complexity "
+            f"{ANSATZ_NODES + 1}: its one node, plus {ANSATZ_NODES}."
+        )
+    width = min(max_complexity, LARGEST_COMPLEXITY) - ANSATZ_NODES
+    _refuse_the_hopeless(grammar, max_complexity, width)
+    sizes = _extrapolated(grammar, _pilot(grammar, width, space), width)
+    peaks = [_peak_bytes(sizes[: size + 1], space) for size in range(width)]
+    _refuse_beyond_memory(peaks, max_complexity)
+    if max_complexity > LARGEST_COMPLEXITY:
+        raise InputError(f"max_complexity is {max_complexity}; the limit is {LARGEST_COMPLEXITY}.")
+    candidates, functions, models = map(sum, zip(*sizes, strict=True))
+    seconds = (
+        _SECONDS_PER_CANDIDATE * candidates
+        + _SECONDS_PER_SIGN * functions * len(space.samples)
+        + _SECONDS_PER_MODEL * models
+    )
+    return Estimate(round(models), seconds, round(peaks[-1]))
+
+
+def check_feasible(grammar: Grammar, max_complexity: int, mask_words: int) -> None:
+    """Refuse what `estimate` would, for a prior of [-3, 3]."""
+    priors = [Prior(-3, 3, False)] * len(grammar.parameters)
+    estimate(grammar, max_complexity, space_for((1e-5, 1), priors, True))
 
 
 def tree_counts(grammar: Grammar) -> Iterator[int]:
-    """Yield the number of raw trees of 1, 2, ... nodes."""
+    """Yield the number of raw trees of 1, 2, ... nodes, whatever their nesting."""
     arities = [len(operator.operands) for operator in grammar.chosen_operators]
     counts = [len(grammar.leaf_codes)]
     while True:
@@ -27,27 +88,79 @@ def tree_counts(grammar: Grammar) -> Iterator[int]:
         counts.append(arities.count(1) * counts[-1] + arities.count(2) * pairs)
 
 
-def check_feasible(grammar: Grammar, max_complexity: int, mask_words: int) -> None:
-    """Refuse a complexity that has no formula, or too many for this machine's memory."""
-    if max_complexity <= ANSATZ_NODES:
-        raise InputError(
-            f"max_complexity is {max_complexity}, but the simplest formula has complexity "
-            f"{ANSATZ_NODES + 1}: its one node, plus {ANSATZ_NODES}."
-        )
+def _refuse_the_hopeless(grammar: Grammar, max_complexity: int, width: int) -> None:
+    """Refuse by the raw trees of a grammar like the paper's, without waiting for any kernel."""
+    if {"add", "mul", "pow"} <= set(grammar.operators) and not grammar.limits:
+        trees = islice(tree_counts(grammar), width)
+        peaks = list(accumulate(_BYTES_PER_FUNCTION * n**_FUNCTIONS_EXPONENT for n in trees))
+        if peaks[-1] > _BEYOND_DOUBT * _memory():
+            _refuse_beyond_memory(peaks, max_complexity)
+
+
+def _pilot(grammar: Grammar, width: int, space: Space) -> list[_Size]:
+    """Enumerate the sizes that take a fraction of a second."""
+    sizes: list[_Size] = []
+    model_count = 0
+    most = _PILOT_WORDS / max(_words(space), 4)
+    for level in levels(grammar, width, space, default_partition_size(space)):
+        new_models = len(level.models.codes) - model_count
+        model_count += new_models
+        sizes.append(_Size(_next_candidates(grammar, sizes), level.function_count, new_models))
+        if len(sizes) >= 3 and _next_candidates(grammar, sizes) > most:
+            break
+    return sizes
+
+
+def _next_candidates(grammar: Grammar, sizes: Sequence[_Size]) -> float:
+    """Return how many trees of the next size can be built, without mirror images."""
+    if not sizes:
+        return len(grammar.leaf_codes)
+    counts = [size.functions for size in sizes]
+    pairs = sum(x * y for x, y in zip(counts[:-1], reversed(counts[:-1]), strict=True))
+    return sum(
+        counts[-1] if len(operator.operands) == 1 else pairs / (1 + operator.commutes)
+        for operator in grammar.chosen_operators
+    )
+
+
+def _extrapolated(grammar: Grammar, pilot: Sequence[_Size], width: int) -> list[_Size]:
+    """Assume that each size yields as the one two below it did: odd and even sizes differ."""
+    sizes = list(pilot)
+    while len(sizes) < width:
+        like = sizes[-2]
+        candidates = _next_candidates(grammar, sizes)
+        growth = candidates / like.candidates if like.candidates else 0.0
+        sizes.append(_Size(candidates, growth * like.functions, growth * like.models))
+    return sizes
+
+
+def _peak_bytes(sizes: Sequence[_Size], space: Space) -> float:
+    """Return the memory that these sizes need. Functions of the last size are not kept."""
+    mask_bytes = 8 * _words(space)
+    function_bytes = len(sizes) + _RESIDUE_BYTES + 4 * mask_bytes
+    model_bytes = len(sizes) + 16 + mask_bytes
+    candidates = sizes[-1].candidates
+    partition = max(min(candidates, default_partition_size(space)), candidates / MOST_PARTITIONS)
+    kept = sum(size.functions for size in sizes[:-1])
+    models = sum(size.models for size in sizes) * len(space.symmetries)
+    # Tables are copied as they are joined and sorted.
+    working = (2 * partition + kept) * function_bytes + 3 * models * model_bytes
+    return _BYTES_AT_START + 2 * candidates + working
+
+
+def _words(space: Space) -> int:
+    return -(-len(space.samples) // WORD)
+
+
+def _refuse_beyond_memory(peaks: Iterable[float], max_complexity: int) -> None:
     memory = _memory()
-    bytes_each = _BYTES_PER_FUNCTION + _BYTES_PER_FUNCTION_AND_WORD * mask_words
-    needed = 0.0
-    complexities = range(ANSATZ_NODES + 1, min(max_complexity, LARGEST_COMPLEXITY) + 1)
-    for complexity, trees in zip(complexities, tree_counts(grammar), strict=False):
-        needed += bytes_each * trees**_FUNCTIONS_EXPONENT
+    for complexity, needed in enumerate(peaks, ANSATZ_NODES + 1):
         if needed > memory:
             raise InputError(
                 f"max_complexity {max_complexity} cannot fit in memory: complexity {complexity} "
                 f"needs about {needed / 1e9:.0f} GB, and this machine has {memory / 1e9:.0f} GB. "
                 f"Use {complexity - 1} or less, or a smaller grammar."
             )
-    if max_complexity > LARGEST_COMPLEXITY:
-        raise InputError(f"max_complexity is {max_complexity}; the limit is {LARGEST_COMPLEXITY}.")
 
 
 def _memory() -> int:

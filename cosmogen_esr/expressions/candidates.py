@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from cosmogen_esr.arrays import IntArray
+from cosmogen_esr.arrays import FloatArray, IntArray
 from cosmogen_esr.compiled import inline_kernel, inner_kernel, kernel
 from cosmogen_esr.expressions import residues
 from cosmogen_esr.expressions.exact import Residues, residues_of
@@ -21,6 +21,7 @@ from cosmogen_esr.expressions.operators import (
     OPERAND_BINDING,
     OPERAND_ZERO,
     POW,
+    SQRT,
     Operator,
 )
 from cosmogen_esr.expressions.postfix import Codes, node_count
@@ -45,18 +46,32 @@ class Functions(NamedTuple):
         return Functions._make(column.take(rows, axis=0) for column in self)
 
 
+class Models(NamedTuple):
+    """A table with one model in each row, ordered by size."""
+
+    codes: Codes
+    fingerprint: IntArray
+    viable: Masks
+
+    def take(self, rows: NDArray[Any]) -> "Models":
+        """Return a table of these row numbers."""
+        return Models._make(column.take(rows, axis=0) for column in self)
+
+
 def joined(tables: Sequence[Table]) -> Table:
     """Return the rows of all these tables."""
     return tables[0]._make(np.concatenate(columns) for columns in zip(*tables, strict=True))
 
 
-def leaves(leaf_codes: Sequence[int], width: int, samples: Masks) -> Functions:
+def leaves(
+    leaf_codes: Sequence[int], constants: FloatArray, width: int, samples: Masks
+) -> Functions:
     """Return the functions of one node, with their signs still unsettled."""
     codes = np.zeros((len(leaf_codes), width), np.uint8)
     codes[:, 0] = leaf_codes
     masks = np.zeros((len(codes), _MASK_COUNT, len(samples)), np.uint64)
     masks[:, [DEFINED, UNSETTLED]] = samples
-    return Functions(codes, residues_of(codes, np.empty(0)), masks)
+    return Functions(codes, residues_of(codes, constants), masks)
 
 
 class _Block(NamedTuple):
@@ -164,6 +179,8 @@ def _combine_masks(code: int, left_zero: int, x: Masks, y: Masks, result: Masks)
         result[POSITIVE, word] = defined & signs.positive
         result[NEGATIVE, word] = defined & signs.negative
         result[UNSETTLED, word] = defined & maybe & ~(signs.positive | signs.negative)
+        if code == SQRT:  # Where the operand has no sign, it may yet never be negative.
+            result[DEFINED, word] = defined = defined & ~x[NEGATIVE, word]
         anywhere |= defined != 0
     return anywhere
 

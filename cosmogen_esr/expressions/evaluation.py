@@ -17,6 +17,7 @@ from cosmogen_esr.expressions.jets import Jet
 from cosmogen_esr.expressions.operators import (
     ANY_SCALE,
     ARITY,
+    CUBE,
     DIVIDES,
     EXP,
     FIRST_CONSTANT,
@@ -27,7 +28,8 @@ from cosmogen_esr.expressions.operators import (
     OPERAND_ZERO,
     POW,
     SCALE,
-    SHARED_SCALE,
+    SQRT,
+    SQUARE,
     VARIABLE,
     ZERO_TOO,
 )
@@ -38,6 +40,7 @@ from cosmogen_esr.expressions.registers import (
     Register,
     common_sign,
     convert,
+    has_negative,
     lanes_in_block,
     new_registers,
     nodes_in_block,
@@ -53,7 +56,8 @@ CROSSES_ZERO = 1
 POLE = 2
 """A divisor changes sign or is zero."""
 NOT_REAL = 3
-"""The logarithm, or a fractional power, of a number that is not positive."""
+"""The logarithm, or a fractional power, of a number that is not positive; or the square root of
+a negative one."""
 
 FIRST_ORDER = np.int64(1)
 """For kernels: Numba compiles `evaluate` once more for each literal `order` that it is given."""
@@ -200,6 +204,12 @@ def _translate(row: Codes, constants: FloatArray, workspace: Workspace) -> int:
                     _set_number(steps[count], whole, workspace.registers[count])
                     right = count
                     count += 1
+            elif code == SQUARE:
+                code = np.int64(MUL)
+            elif code == CUBE:
+                _set_operator(steps, count, np.int64(MUL), left, left)
+                code, left = np.int64(MUL), count
+                count += 1
             _set_operator(steps, count, code, left, right)
         step_of_node[node] = count
         count += 1
@@ -285,6 +295,8 @@ def _run(
         if step.has_parameter != with_parameters:
             continue
         nodes = grid_nodes if step.varies else 1
+        if step.code == SQRT and has_negative(registers[step.left], nodes):
+            return NOT_REAL
         for block in range((nodes - 1) // BLOCK_NODES + 1):
             result = registers[index, block]
             result.nodes = lanes_in_block(block, nodes) if step.varies else 1
@@ -309,7 +321,7 @@ def _run(
 def _apply(code: int, x: Block, y: Block, result: Block, spare_x: Block, spare_y: Block) -> None:
     if (x.is_scaled or y.is_scaled) and SCALE[code] != ANY_SCALE:
         spare_x.nodes = spare_y.nodes = result.nodes
-        convert(x, y, SCALE[code] == SHARED_SCALE, spare_x)
-        convert(y, x, SCALE[code] == SHARED_SCALE, spare_y)
+        convert(x, y, SCALE[code], spare_x)
+        convert(y, x, SCALE[code], spare_y)
         x, y = spare_x, spare_y
     apply_on_grid(code, x, y, result)

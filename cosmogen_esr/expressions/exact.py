@@ -13,6 +13,7 @@ from cosmogen_esr.expressions.operators import (
     CODE_COUNT,
     FIRST_CONSTANT,
     FIRST_PARAMETER,
+    FIRST_VARYING,
     VARIABLE,
 )
 from cosmogen_esr.expressions.postfix import Codes, node_count
@@ -23,6 +24,11 @@ Residues = NDArray[Any]
 """Records of type `RESIDUE`."""
 
 
+def identifying_field(up_to_factor: bool) -> str:
+    """Return the field of a residue that is a model's fingerprint."""
+    return "growth" if up_to_factor else "value"
+
+
 def residues_of(codes: Codes, constants: FloatArray) -> Residues:
     """Return the residue of each row."""
     result = np.zeros(len(codes), RESIDUE)
@@ -30,11 +36,11 @@ def residues_of(codes: Codes, constants: FloatArray) -> Residues:
     return result
 
 
-def growth_with_parameter(codes: Codes) -> IntArray:
-    """Return d ln f/d ln D for rows without numbers, by exchanging D and the variable."""
+def growth_with_parameter(codes: Codes, constants: FloatArray) -> IntArray:
+    """Return d ln f/d ln D, by exchanging D and the variable."""
     exchange = np.arange(CODE_COUNT, dtype=np.uint8)
     exchange[[VARIABLE, FIRST_PARAMETER]] = FIRST_PARAMETER, VARIABLE
-    return residues_of(exchange[codes], np.empty(0))["growth"]
+    return residues_of(exchange[codes], constants)["growth"]
 
 
 @inner_kernel
@@ -48,7 +54,8 @@ def residue_of(row: Codes, constants: FloatArray, stack: Residues) -> Residue:
         if code >= FIRST_CONSTANT:
             result = residues.number(constants[code - FIRST_CONSTANT])
         elif ARITY[code] == 0:
-            result = residues.symbol(code, code == VARIABLE)
+            leaf = code - FIRST_VARYING + FIRST_PARAMETER if code >= FIRST_VARYING else code
+            result = residues.symbol(leaf, code == VARIABLE or code >= FIRST_VARYING)
         else:
             result = apply_exactly(code, residues.read(stack[top]), residues.read(stack[last]))
         residues.write(stack[top], result)

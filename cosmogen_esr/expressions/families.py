@@ -1,77 +1,98 @@
 """Families: models that are one formula, with a parameter replaced by a function of itself.
 
 Each model is rewritten with each such function that is small enough, and looked up by its
-fingerprint. So a link does not depend on how its other end happens to be spelled.
+fingerprint. So a link does not depend on how its other end happens to be spelled. The function may
+hold the model's other parameters, and names do not count: `D + D2*a` and `D*(a + D2)` are linked.
 """
 
 from collections.abc import Sequence
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
 
-from cosmogen_esr.arrays import IntArray
-from cosmogen_esr.compiled import inline_kernel, inner_kernel, kernel, template_kernel
+from cosmogen_esr.arrays import FloatArray, IntArray
+from cosmogen_esr.compiled import inline_kernel, inner_kernel, kernel
 from cosmogen_esr.expressions import residues
-from cosmogen_esr.expressions.candidates import Functions
-from cosmogen_esr.expressions.evaluation import FIRST_ORDER, POLE, evaluate, load
+from cosmogen_esr.expressions.candidates import Functions, Models
 from cosmogen_esr.expressions.exact import Residues, growth_with_parameter, residue_of
-from cosmogen_esr.expressions.masks import Masks, Probe, has_sample, new_probe
-from cosmogen_esr.expressions.operators import ARITY, FIRST_PARAMETER, PADDING
+from cosmogen_esr.expressions.formulas import Formulas
+from cosmogen_esr.expressions.masks import Probe, is_real_somewhere, new_probe
+from cosmogen_esr.expressions.operators import FIRST_PARAMETER, PARAMETER_BIT, VARIABLE
 from cosmogen_esr.expressions.postfix import Codes, node_count
+from cosmogen_esr.expressions.renaming import fingerprints, renamed
 from cosmogen_esr.expressions.space import Space
 
 _SPARE_NODES = 1
 """A rewritten model may be this much larger than its match: `a + (-D)` is `a - D`."""
-
-
-class Models(NamedTuple):
-    """A table with one model in each row, ordered by size."""
-
-    codes: Codes
-    fingerprint: IntArray
-    viable: Masks
+_SMALLEST_JOINT = 3
+"""The nodes of `D*D2`. Such a function is tried in every model, whatever its size."""
 
 
 class _Search(NamedTuple):
-    """The models by fingerprint, and room to rewrite one."""
+    """The models by fingerprint, under every naming of their parameters; and room to rewrite."""
 
     sorted_fingerprints: IntArray
-    sorted_ids: IntArray
+    sorted_entries: IntArray
+    """An entry is a model's id, plus the number of models times that of the naming."""
+    samples: FloatArray
+    """[naming, sample, parameter]."""
     first_new: int
     up_to_factor: bool
     row: Codes
     stack: Residues
 
 
-def reparametrisations(functions: Functions) -> IntArray:
-    """Return the rows of the functions that vary with D and hold no other leaf."""
+def reparametrisations(functions: Functions, constants: FloatArray) -> IntArray:
+    """Return the rows of the functions that vary with D and do not hold the variable."""
     rows = np.flatnonzero(functions.exact["slope"] == 0)
     codes = functions.codes[rows]
-    others = (ARITY[codes] == 0) & (codes != FIRST_PARAMETER) & (codes != PADDING)
-    return np.compress((growth_with_parameter(codes) != 0) & ~others.any(axis=1), rows)
+    varies = growth_with_parameter(codes, constants) != 0
+    return np.compress(varies & ~(codes == VARIABLE).any(axis=1), rows)
 
 
 def extend_families(
-    family: IntArray, models: Models, substitutes: Sequence[Codes], space: Space
+    family: IntArray,
+    models: Models,
+    substitutes: Sequence[Codes],
+    constants: FloatArray,
+    space: Space,
 ) -> IntArray:
     """Return `family` with the models of the next size added. Earlier entries never change.
 
     `substitutes` holds the reparametrisations of 1, 2, ... nodes, up to that size.
     """
     size = len(substitutes)
-    order = np.argsort(models.fingerprint, kind="stable")
-    row = np.zeros(size * size, np.uint8)
-    stack = np.zeros(len(row), residues.RESIDUE)
-    search = _Search(models.fingerprint[order], order, len(family), space.up_to_factor, row, stack)
-    family = np.concatenate([family, np.arange(len(family), len(order))])
-    probe = new_probe(space, len(row))
-    for nodes, replacements in enumerate(substitutes, 1):
+    search = _new_search(models, len(family), size * size, constants, space)
+    family = np.concatenate([family, np.arange(len(family), len(models.codes))])
+    probe = new_probe(space, len(search.row), constants)
+    names = list(range(space.samples.shape[1]))
+    for nodes, of_first in enumerate(substitutes, 1):
         largest = size + _SPARE_NODES - (nodes - 1)
-        for parameter in range(FIRST_PARAMETER, FIRST_PARAMETER + space.samples.shape[1]):
-            _link(models, largest, parameter, replacements, search, probe, family)
+        for index in range(len(names)):
+            replacements = renamed(of_first, names[index:] + names[:index])
+            held = Formulas(replacements).parameter_mask
+            for mask in np.unique(held).tolist():
+                limit = size if nodes == _SMALLEST_JOINT and mask.bit_count() > 1 else largest
+                chosen = replacements[held == mask]
+                _link(models, limit, FIRST_PARAMETER + index, mask, chosen, search, probe, family)
     while not np.array_equal(roots := family[family], family):
         family = roots
     return family
+
+
+def _new_search(
+    models: Models, first_new: int, width: int, constants: FloatArray, space: Space
+) -> _Search:
+    namings = list(permutations(range(space.samples.shape[1])))
+    others = (Formulas(renamed(models.codes, naming), constants) for naming in namings[1:])
+    keys = np.concatenate(
+        [models.fingerprint, *(fingerprints(f, space).view(np.int64) for f in others)]
+    )
+    order = np.argsort(keys, kind="stable")
+    samples = np.array([space.samples[:, np.argsort(naming)] for naming in namings], order="C")
+    row, stack = np.zeros(width, np.uint8), np.zeros(width, residues.RESIDUE)
+    return _Search(keys[order], order, samples, first_new, space.up_to_factor, row, stack)
 
 
 @kernel
@@ -79,48 +100,56 @@ def _link(
     models: Models,
     largest: int,
     parameter: int,
+    needed: int,
     replacements: Codes,
     search: _Search,
     probe: Probe,
     family: IntArray,
 ) -> None:
-    """Join each model of up to `largest` nodes to the models that it can be rewritten as."""
+    """Join each model of up to `largest` nodes, with the `needed` parameters, to its rewritings."""
+    keys = search.sorted_fingerprints
     for source in range(len(models.codes)):
         if node_count(models.codes[source]) > largest:
             break
+        if needed & ~_held(models.codes[source]):
+            continue
         for index in range(len(replacements)):
             length = _rewrite(models.codes[source], parameter, replacements[index], search.row)
-            if length == 0:
-                break
             row = search.row[:length]
-            exact = residue_of(row, probe.no_constants, search.stack)
+            exact = residue_of(row, probe.constants, search.stack)
             key = residues.growth(exact) if search.up_to_factor else exact.value
-            place = _first_at_least(search.sorted_fingerprints, key)
-            while place < len(family) and search.sorted_fingerprints[place] == key:
-                target = search.sorted_ids[place]
+            place = _first_at_least(keys, key)
+            while place < len(keys) and keys[place] == key:
+                naming, target = divmod(search.sorted_entries[place], len(family))
                 one, other = _root(family, source), _root(family, target)
                 place += 1
                 if one == other or max(one, other) < search.first_new:
                     continue
-                if _is_real_somewhere(row, models.viable[target], probe):
+                if is_real_somewhere(row, search.samples[naming], models.viable[target], probe):
                     family[max(one, other)] = min(one, other)
+
+
+@inline_kernel
+def _held(row: Codes) -> int:
+    mask = 0
+    for code in row:
+        mask |= PARAMETER_BIT[code]
+    return mask
 
 
 @inner_kernel
 def _rewrite(source: Codes, parameter: int, replacement: Codes, room: Codes) -> int:
-    """Write `source` with a parameter replaced; return the length, or 0 if it does not appear."""
+    """Write `source` with a parameter replaced, and return the length."""
     length = 0
-    appears = False
     for code in source[: node_count(source)]:
         if code == parameter:
-            appears = True
             for inner in replacement[: node_count(replacement)]:
-                room[length] = parameter if inner == FIRST_PARAMETER else inner
+                room[length] = inner
                 length += 1
         else:
             room[length] = code
             length += 1
-    return length if appears else 0
+    return length
 
 
 @inline_kernel
@@ -140,14 +169,3 @@ def _root(family: IntArray, model: int) -> int:
     while family[model] != model:
         model = family[model]
     return model
-
-
-@template_kernel
-def _is_real_somewhere(row: Codes, samples: Masks, probe: Probe) -> bool:
-    """Fingerprints take log(x) for log|x|, so a link also needs a sample where both are real."""
-    load(row, probe.no_constants, probe.ends)
-    for sample in range(len(probe.samples)):
-        parameters = probe.samples[sample]
-        if has_sample(samples, sample) and evaluate(parameters, FIRST_ORDER, probe.ends) < POLE:
-            return True
-    return False

@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 
 from cosmogen_esr.arrays import FloatArray, IntArray
 from cosmogen_esr.expressions.operators import PADDING, PARAMETER_BIT
-from cosmogen_esr.expressions.postfix import Codes
-from cosmogen_esr.expressions.printing import print_rows
 
 ANSATZ_NODES = 2
 """The paper counts the nodes of `A / f`."""
@@ -19,7 +17,7 @@ ANSATZ_NODES = 2
 class Formulas:
     """One formula in each row of `codes`, in postfix order and padded with zeros."""
 
-    codes: Codes
+    codes: NDArray[np.uint8]
     constants: FloatArray = field(default_factory=lambda: np.empty(0))
     """The numbers that formulas refer to. None is negative: a minus sign is a node."""
 
@@ -57,4 +55,7 @@ class Formulas:
 
     def text(self) -> NDArray[np.bytes_]:
         """Return the formulas as fixed-width ASCII. Each parses back to the same tree."""
+        # Not at the top, so that parsing does not import Numba.
+        from cosmogen_esr.expressions.printing import print_rows
+
         return print_rows(self.codes, self.constants)

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from cosmogen_esr.arrays import BoolArray, FloatArray
 from cosmogen_esr.compiled import inner_kernel, kernel, template_kernel
+from cosmogen_esr.expressions.collapse import collapses, reductions
+from cosmogen_esr.expressions.dependence import independent_parameters
 from cosmogen_esr.expressions.evaluation import (
     CROSSES_ZERO,
     DEFINED,
@@ -16,32 +18,72 @@ from cosmogen_esr.expressions.evaluation import (
     load,
     new_workspace,
 )
-from cosmogen_esr.expressions.exact import residues_of
 from cosmogen_esr.expressions.formulas import Formulas
+from cosmogen_esr.expressions.masks import Masks, clear_where_worse, every_sample, new_probe
 from cosmogen_esr.expressions.postfix import Codes
+from cosmogen_esr.expressions.renaming import (
+    canonical_fingerprints,
+    canonical_masks,
+    fingerprints,
+    renamed,
+    within_names,
+)
 from cosmogen_esr.expressions.space import Space, sample_values
 
-__all__ = ["Space", "best_match", "find_row", "fingerprints", "identifying_field", "sample_values"]
+__all__ = [
+    "Space",
+    "best_match",
+    "canonical_fingerprints",
+    "find_row",
+    "fingerprints",
+    "independent_parameters",
+    "sample_values",
+    "viable_masks",
+]
 
 # Two spellings of a model agree closely at most points, and roughly even where digits cancel.
 _CLOSE, _CLOSE_FLOOR, _CLOSE_SHARE = 1e-7, 1e-13, 0.8
 _ROUGH, _ROUGH_FLOOR = 1e-2, 1e-6
+_MOST_REDUCTIONS = 4
+"""How many spellings of a collapsed formula are compared with every row."""
 _TALLY = np.dtype([(name, np.int64) for name in ("samples", "points", "close")], align=True)
 
 
-def identifying_field(up_to_factor: bool) -> str:
-    """Return the field of a residue that is a model's fingerprint."""
-    return "growth" if up_to_factor else "value"
+def viable_masks(formulas: Formulas, space: Space) -> Masks:
+    """Return the samples at which each formula is a model, as [row, word].
 
-
-def fingerprints(formulas: Formulas, space: Space) -> NDArray[np.uint64]:
-    """Return a number for each formula. Formulas that share it are one model where both are viable.
-
-    The converse holds for rational functions and for the rules of exp and log, but can fail when
-    the argument of one is multiplied out: `log(a*a + a*D)` and `log(a*(a + D))` differ.
+    Masks of one canonical fingerprint can be compared, however the parameters are named.
     """
-    exact = residues_of(formulas.codes, formulas.constants)
-    return exact[identifying_field(space.up_to_factor)].astype(np.uint64)
+    masks = np.tile(every_sample(len(space.samples)), (len(formulas), 1))
+    probe = new_probe(space, formulas.codes.shape[1], formulas.constants)
+    clear_where_worse(formulas.codes, DEFINED if space.up_to_factor else CROSSES_ZERO, probe, masks)
+    return canonical_masks(formulas, masks, space)[1]
+
+
+def find_row(
+    formula: Formulas, models: Formulas, known: NDArray[np.uint64], space: Space
+) -> int | None:
+    """Return the row of `models` that stands for a formula. `known` is their canonical fingerprint.
+
+    If the formula's parameters collapse, that is the row of the smaller model that it is.
+    """
+    formula = within_names(formula, space.samples.shape[1])
+    row = _by_fingerprint(formula, models, known, space)
+    if row is not None:
+        return row
+    spellings = [formula]
+    if collapses(formula, space)[0]:
+        smaller = reductions(formula, space)
+        wanted = np.flatnonzero(np.isin(known, canonical_fingerprints(smaller, space)))
+        spellings = [smaller[index] for index in range(len(smaller))]
+        found = (_by_fingerprint(one, models[wanted], known[wanted], space, 1) for one in spellings)
+        rows = [row for row in found if row is not None]
+        if rows:
+            return int(wanted[min(rows)])
+        spellings = [*spellings[:_MOST_REDUCTIONS], formula]
+    # Fingerprints miss a few identities, which only a look at every row finds.
+    matches = (best_match(spelling, models, space) for spelling in spellings)
+    return next((row for row in matches if row is not None), None)
 
 
 def best_match(formula: Formulas, candidates: Formulas, space: Space) -> int | None:
@@ -49,35 +91,45 @@ def best_match(formula: Formulas, candidates: Formulas, space: Space) -> int | N
 
     Candidates may be any formulas: those with another fingerprint are compared numerically.
     """
-    if formula.parameter_count[0] > space.samples.shape[1]:
-        return None
-    is_exact = fingerprints(candidates, space) == fingerprints(formula, space)[0]
-    rows = np.arange(len(candidates))
-    grid = space.grid()
-    # Two nodes dismiss almost every row of a whole catalogue.
-    for nodes in (grid[[len(grid) // 2, -1]], grid):
-        tally = _compare(formula, candidates[rows], is_exact[rows], nodes, space)
-        agrees = is_exact[rows] | (tally["close"] > _CLOSE_SHARE * tally["points"])
-        matches = agrees & (tally["samples"] > 0)
-        rows, shared = rows[matches], tally["samples"][matches]
-    return int(rows[np.argmax(2 * shared + is_exact[rows])]) if len(rows) else None
+    return _match(formula, candidates, space)[0]
 
 
-def find_row(
-    formula: Formulas, models: Formulas, known: NDArray[np.uint64], space: Space
+def _by_fingerprint(
+    formula: Formulas,
+    models: Formulas,
+    known: NDArray[np.uint64],
+    space: Space,
+    enough: int | None = None,
 ) -> int | None:
-    """Return the row of `models`, whose fingerprints are `known`, that stands for a formula."""
-    rows = np.flatnonzero(known == fingerprints(formula, space)[0])
-    match = best_match(formula, models[rows], space)
-    if match is not None:
-        own, shared = (
-            _compare(formula, other, np.ones(1, np.bool_), space.grid(), space)["samples"]
-            for other in (formula, models[rows[match]])
-        )
-        if shared == own:
-            return int(rows[match])
-    # Fingerprints miss a few identities of exp and log, which only a look at every row finds.
-    return best_match(formula, models, space)
+    """Return a row with the formula's fingerprint that shares `enough` of its samples, or all."""
+    rows = np.flatnonzero(known == canonical_fingerprints(formula, space)[0])
+    match, shared = _match(formula, models[rows], space)
+    if match is None:
+        return None
+    if enough is None:
+        enough = _compare(formula, formula, np.ones(1, np.bool_), space.grid(), space)["samples"][0]
+    return int(rows[match]) if shared >= enough else None
+
+
+def _match(formula: Formulas, candidates: Formulas, space: Space) -> tuple[int | None, int]:
+    """Return the best match under any naming of the parameters, and how many samples it shares."""
+    if len(candidates) == 0 or formula.parameter_count[0] > space.samples.shape[1]:
+        return None, 0
+    keys, grid = fingerprints(candidates, space), space.grid()
+    namings = [renamed(formula.codes, naming)[0] for naming in space.symmetries]
+    scores = np.zeros(len(candidates), np.int64)
+    for codes in np.unique(namings, axis=0):
+        named = Formulas(codes[None], formula.constants)
+        is_exact = keys == fingerprints(named, space)[0]
+        rows = np.arange(len(candidates))
+        # Two nodes dismiss almost every row of a whole catalogue.
+        for nodes in (grid[[len(grid) // 2, -1]], grid):
+            tally = _compare(named, candidates[rows], is_exact[rows], nodes, space)
+            agrees = is_exact[rows] | (tally["close"] > _CLOSE_SHARE * tally["points"])
+            matches = agrees & (tally["samples"] > 0)
+            rows, shared = rows[matches], tally["samples"][matches]
+        scores[rows] = np.maximum(scores[rows], 2 * shared + is_exact[rows])
+    return (int(scores.argmax()) if scores.any() else None), int(scores.max()) // 2
 
 
 def _compare(

@@ -8,6 +8,7 @@ from cosmogen_esr.compiled import inline_kernel
 _SLACK = 2.0**-51
 _HUGE = 1e300
 _TINY = 1 / _HUGE
+_LARGEST_ANGLE = 1e6
 
 
 class Interval(NamedTuple):
@@ -66,3 +67,35 @@ def log(x: Interval) -> Interval:
 @inline_kernel
 def power(x: Interval, y: Interval) -> Interval:
     return exp(multiply(y, log(x))) if x.low > 0 else unbounded()
+
+
+@inline_kernel
+def square(x: Interval) -> Interval:
+    least = max(x.low, -x.high, 0.0)
+    return _widened(least * least, max(x.low * x.low, x.high * x.high))
+
+
+@inline_kernel
+def sqrt(x: Interval) -> Interval:
+    return _widened(math.sqrt(max(x.low, 0.0)), math.sqrt(max(x.high, 0.0)))
+
+
+@inline_kernel
+def tanh(x: Interval) -> Interval:
+    return _widened(math.tanh(x.low), math.tanh(x.high))
+
+
+@inline_kernel
+def sin(x: Interval, phase: float) -> Interval:
+    """Bound sin(x + phase) by its ends, and by any crest or trough between them."""
+    if not -_LARGEST_ANGLE < x.low <= x.high < _LARGEST_ANGLE:
+        return Interval(-1.0, 1.0)
+    low, high = _widened(x.low + phase, x.high + phase)
+    first, last = math.ceil(low / math.pi - 0.5), math.floor(high / math.pi - 0.5)
+    has_crest = first < last or (first == last and first % 2 == 0)
+    has_trough = first < last or (first == last and first % 2 == 1)
+    ends = math.sin(low), math.sin(high)
+    margin = _SLACK * phase  # The phase is itself rounded.
+    return _widened(
+        -1.0 if has_trough else min(ends) - margin, 1.0 if has_crest else max(ends) + margin
+    )

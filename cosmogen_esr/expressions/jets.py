@@ -80,6 +80,12 @@ def shared_scale(x: Jet, y: Jet) -> float:
 
 
 @inline_kernel
+def tiny_scale(x: Jet) -> float:
+    """Return the scale of a jet that is surely below 1e-100, or else 0: it then needs none."""
+    return x.log_scale if x.log_scale < -2 * _LOG_LARGEST else 0.0
+
+
+@inline_kernel
 def is_normal(value: float, log_scale: float) -> bool:
     """Whether the next operation cannot overflow, and the scale is used only if it is needed."""
     size = abs(value)
@@ -163,6 +169,66 @@ def log(x: Jet) -> Jet:
     first = x.first * inverse
     second = _sum(x.second * inverse, -first * first)
     return Jet(value, first, second, x.error * inverse + ROUNDING * abs(value), 0.0)
+
+
+@inline_kernel
+def sqrt(x: Jet) -> Jet:
+    """Take the root of a jet that is not negative, for all that its digits say.
+
+    At a zero, as of 1 − a at a = 1, the slope is infinite. The root is then taken one rounding
+    earlier, so that the slopes stay finite and sqrt(1 − a)·sqrt(1 − a) has the right one.
+    """
+    is_zero = x.value <= x.error
+    value = math.sqrt(x.error + ROUNDING * abs(x.first) if is_zero else x.value)
+    half_inverse = 0.0 if value == 0 else 0.5 / value
+    first = x.first * half_inverse
+    second = _sum(x.second, -2 * first * first) * half_inverse
+    if is_zero & (x.first == 0):  # A double zero, whose root falls to it in a straight line.
+        first, second = -math.sqrt(0.5 * abs(x.second)), 0.0
+    error = value if is_zero else x.error * half_inverse + ROUNDING * value
+    return Jet(value, first, second, error, 0.5 * x.log_scale)
+
+
+@inline_kernel
+def _wave(x: Jet, value: float, slope: float) -> Jet:
+    """Return a sine or a cosine of `x`, given that function's value and slope there."""
+    blur = x.error + (ROUNDING * abs(x.value) if abs(x.value) > 1e6 else 0.0)
+    if (blur > 1) | (abs(x.value) > elementary.ANGLE_LIMIT):
+        return Jet(0.0, 0.0, 0.0, 1.0, 0.0)
+    second = _sum(slope * x.second, -value * x.first * x.first)
+    error = blur * (abs(slope) + blur) + ROUNDING * abs(value)
+    return Jet(value, slope * x.first, second, error, 0.0)
+
+
+@inline_kernel
+def sin(x: Jet) -> Jet:
+    """Take the sine of a jet that has no scale, or is tiny."""
+    sine, cosine = elementary.sin_and_cos(x.value)
+    result = _wave(x, sine, cosine)
+    return x if x.log_scale != 0 else result
+
+
+@inline_kernel
+def cos(x: Jet) -> Jet:
+    """Take the cosine of a jet that has no scale."""
+    sine, cosine = elementary.sin_and_cos(x.value)
+    return _wave(x, cosine, -sine)
+
+
+@inline_kernel
+def tanh(x: Jet) -> Jet:
+    """Take tanh of a jet that has no scale, or is tiny."""
+    size = abs(x.value)
+    rise = elementary.expm1(2 * size)
+    inverse = 1 / (rise + 2)
+    value = math.copysign(rise * inverse, x.value)
+    slope = 4 * (rise + 1) * inverse * inverse
+    is_flat = size > _LOG_LARGEST  # The operand's derivatives may then be infinite.
+    first = 0.0 if is_flat else slope * x.first
+    second = 0.0 if is_flat else _sum(slope * x.second, -2 * value * first * x.first)
+    error = min(x.error, 2.0) if is_lost(x) else (0.0 if is_flat else slope * x.error)
+    result = Jet(value, first, second, error + ROUNDING * abs(value), 0.0)
+    return x if x.log_scale != 0 else result
 
 
 @inner_kernel

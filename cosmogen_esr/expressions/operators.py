@@ -13,8 +13,15 @@ PADDING = 0
 VARIABLE = 1
 FIRST_PARAMETER = 2
 ADD, SUB, MUL, DIV, POW, INV, EXP, LOG, NEG = range(16, 25)
+SQRT, SQUARE, CUBE, SIN, COS, TANH = range(25, 31)
 FIRST_CONSTANT = 64
 CODE_COUNT = 256
+
+# Leaves that only exact arithmetic knows, and that are never stored.
+FIRST_POINT = 56
+"""Four unrelated values of the variable, at which it does not vary."""
+FIRST_VARYING = 60
+"""The parameters again, each as the leaf that a slope is taken in."""
 
 VARIABLE_NAME = "a"
 PARAMETER_NAMES = ("D", "D2", "D3")
@@ -25,8 +32,9 @@ SUM, PRODUCT, SIGN, POWER, ATOM = range(1, 6)
 # What a zero of an operand means for the result.
 HARMLESS, ZERO_TOO, DIVIDES, MUST_BE_POSITIVE = range(4)
 
-# The scales that a numeric rule can take its operands in: none, one for both, or each its own.
-NO_SCALE, SHARED_SCALE, ANY_SCALE = range(3)
+# The scales that a numeric rule can take its operands in: none, one for both, each its own, or
+# one only where the operand is so small that the result equals it.
+NO_SCALE, SHARED_SCALE, ANY_SCALE, TINY_SCALE = range(4)
 
 
 class Operand(NamedTuple):
@@ -57,6 +65,7 @@ class Operator(NamedTuple):
 
 _ANY = Operand(SUM)
 _POSITIVE = Operand(SUM, MUST_BE_POSITIVE)
+_SHARES_ZEROS = Operand(SUM, ZERO_TOO)
 _TERM = Operand(PRODUCT)
 _FIRST_FACTOR = Operand(PRODUCT, ZERO_TOO)
 _FACTOR = Operand(POWER, ZERO_TOO)
@@ -75,6 +84,12 @@ OPERATORS = (
     Operator(LOG, "log", "log({})", ATOM, (_POSITIVE,), ANY_SCALE, aliases=("ln",)),
     Operator(NEG, "neg", "-{}", SIGN, (_FACTOR,), ANY_SCALE),
     Operator(INV, "inv", "1/{}", PRODUCT, (_DIVISOR,), ANY_SCALE),
+    Operator(SQRT, "sqrt", "sqrt({})", ATOM, (_SHARES_ZEROS,), ANY_SCALE),
+    Operator(SQUARE, "square", "square({})", ATOM, (_SHARES_ZEROS,), ANY_SCALE),
+    Operator(CUBE, "cube", "cube({})", ATOM, (_SHARES_ZEROS,), ANY_SCALE),
+    Operator(SIN, "sin", "sin({})", ATOM, (_ANY,), TINY_SCALE),
+    Operator(COS, "cos", "cos({})", ATOM, (_ANY,)),
+    Operator(TANH, "tanh", "tanh({})", ATOM, (_SHARES_ZEROS,), TINY_SCALE),
 )
 
 # The same facts by code, as kernels read them. A lone operand fills both columns.

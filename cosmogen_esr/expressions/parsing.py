@@ -69,12 +69,10 @@ def _refuse(text: str, cause: str, place: str = "") -> NoReturn:
     raise InputError(f'formula "{shown}{more}"{place}: {cause}')
 
 
-def _quotient(numerator: _Postfix, denominator: _Postfix) -> _Postfix:
-    """Return a division, in which `1/x` and `-1/x` use the unary inverse."""
-    first, *rest = numerator
-    if isinstance(first, float) and first == 1 and rest in ([], [NEG]):
-        return [*denominator, INV, *rest]
-    return [*numerator, *denominator, DIV]
+def _is_bare_one(postfix: _Postfix, tokens: list[_Token]) -> bool:
+    """Whether a numerator is `1` or `-1`, without parentheses: `1/x` is the unary inverse."""
+    is_one = isinstance(postfix[0], float) and postfix[0] == 1 and postfix[1:3] in ([], [NEG])
+    return is_one and all(token.text != "(" for token in tokens)
 
 
 class _Parser:
@@ -106,10 +104,15 @@ class _Parser:
         return postfix
 
     def _product(self) -> _Postfix:
+        opening = self._ahead[-2:]
         postfix = self._signed()
         while symbol := self._take("*", "/"):
+            is_inverse = symbol == "/" and _is_bare_one(postfix, opening)
             factor = self._signed()
-            postfix = [*postfix, *factor, MUL] if symbol == "*" else _quotient(postfix, factor)
+            if is_inverse:
+                postfix = [*factor, INV, *postfix[1:]]
+            else:
+                postfix = [*postfix, *factor, MUL if symbol == "*" else DIV]
         return postfix
 
     def _signed(self) -> _Postfix:

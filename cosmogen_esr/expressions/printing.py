@@ -8,11 +8,19 @@ from numpy.typing import NDArray
 from cosmogen_esr.arrays import FloatArray, IntArray
 from cosmogen_esr.compiled import inline_kernel, inner_kernel, kernel
 from cosmogen_esr.expressions import operators
-from cosmogen_esr.expressions.operators import ARITY, BINDING, INV, NEG, OPERAND_BINDING, PRODUCT
+from cosmogen_esr.expressions.operators import (
+    ARITY,
+    BINDING,
+    DIV,
+    INV,
+    NEG,
+    OPERAND_BINDING,
+    PRODUCT,
+)
 from cosmogen_esr.expressions.postfix import Codes, node_count, operands_of
 
 _BEFORE, _BETWEEN, _AFTER = range(3)
-_OPEN, _CLOSE = b"()"
+_OPEN, _CLOSE, _ONE = b"()1"
 _NODE = np.dtype([("length", np.int64), ("offset", np.int64), ("enclosed", np.int64)])
 
 
@@ -54,9 +62,17 @@ def _is_minus_inverse(row: Codes, node: int) -> bool:
     return bool(row[node] == NEG and row[node - 1] == INV)
 
 
+@inline_kernel
+def _is_unit(row: Codes, node: int, spellings: _Spellings) -> bool:
+    """Whether this is `1` or `-1`. As a numerator it is enclosed, since `1/x` is the inverse."""
+    code = row[node - 1] if row[node] == NEG else row[node]
+    return bool(spellings.lengths[code, _BEFORE] == 1 and spellings.letters[code, 0, 0] == _ONE)
+
+
 @inner_kernel
-def _measure(row: Codes, lengths: IntArray, nodes: NDArray[Any]) -> int:
+def _measure(row: Codes, spellings: _Spellings, nodes: NDArray[Any]) -> int:
     """Find each subtree's length and whether it is in parentheses; return the whole length."""
+    lengths = spellings.lengths
     length = 0
     for node in range(node_count(row)):
         code = row[node]
@@ -65,6 +81,7 @@ def _measure(row: Codes, lengths: IntArray, nodes: NDArray[Any]) -> int:
             operand = operands_of(row, node)[side]
             binding = PRODUCT if _is_minus_inverse(row, operand) else BINDING[row[operand]]
             enclosed = binding < OPERAND_BINDING[code, side] and not _is_minus_inverse(row, node)
+            enclosed |= code == DIV and side == 0 and _is_unit(row, operand, spellings)
             nodes[operand].enclosed = enclosed
             length += nodes[operand].length + 2 * enclosed
         nodes[node].length = length
@@ -75,7 +92,7 @@ def _measure(row: Codes, lengths: IntArray, nodes: NDArray[Any]) -> int:
 def _longest(codes: Codes, spellings: _Spellings, nodes: NDArray[Any]) -> int:
     longest = 1
     for index in range(len(codes)):
-        longest = max(longest, _measure(codes[index], spellings.lengths, nodes))
+        longest = max(longest, _measure(codes[index], spellings, nodes))
     return longest
 
 
@@ -102,7 +119,7 @@ def _place(node: Any, text: Codes, offset: int) -> int:
 def _write_rows(codes: Codes, spellings: _Spellings, nodes: NDArray[Any], letters: Codes) -> None:
     for index in range(len(codes)):
         row, text = codes[index], letters[index]
-        _measure(row, spellings.lengths, nodes)
+        _measure(row, spellings, nodes)
         root = node_count(row) - 1
         nodes[root].offset = 0
         for node in range(root, -1, -1):

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from cosmogen_esr.compiled import inline_kernel, inner_kernel, template_kernel
 from cosmogen_esr.expressions import jets
 from cosmogen_esr.expressions.jets import Jet
+from cosmogen_esr.expressions.operators import SHARED_SCALE, TINY_SCALE
 
 Block = Any
 """A record of type `_BLOCK`."""
@@ -86,11 +87,12 @@ def map_binary(rule: Callable[[Jet, Jet], Jet], x: Block, y: Block, result: Bloc
 
 
 @inner_kernel
-def convert(x: Block, y: Block, is_shared: bool, result: Block) -> None:
-    """Copy `x`, in the scale that it shares with `y`, or else with no scale."""
+def convert(x: Block, y: Block, scale: int, result: Block) -> None:
+    """Copy `x`, in the kind of scale that an operator on `x` and `y` asks for."""
     for node in range(result.nodes):
         own = read(x, node)
-        log_scale = jets.shared_scale(own, read(y, node)) if is_shared else 0.0
+        log_scale = jets.shared_scale(own, read(y, node)) if scale == SHARED_SCALE else 0.0
+        log_scale = jets.tiny_scale(own) if scale == TINY_SCALE else log_scale
         write(result, node, jets.in_scale(own, log_scale))
 
 
@@ -117,6 +119,17 @@ def spread(register: Register, nodes: int) -> None:
         block.is_scaled = x.log_scale != 0
         for node in range(lanes_in_block(index, nodes)):
             write(block, node, x)
+
+
+@inline_kernel
+def has_negative(register: Register, nodes: int) -> bool:
+    """Whether any node is known to be below zero."""
+    negative = 0
+    for index in range((nodes - 1) // BLOCK_NODES + 1):
+        for node in range(nodes_in_block(index, nodes)):
+            x = read(register[index], node)
+            negative += (x.value < 0) & (not jets.is_lost(x))
+    return negative > 0
 
 
 @inline_kernel

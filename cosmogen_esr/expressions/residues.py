@@ -20,9 +20,13 @@ LARGEST_WHOLE = 2**20
 """The largest exponent that is recognised as an integer."""
 
 _UNKNOWN = np.int64(0)
-_LEAF_SALT, _EXP_SALT, _LOG_SALT = (
-    np.uint64(salt) for salt in (0x9E3779B97F4A7C15, 0xD1B54A32D192ED03, 0x8CB92BA72F3D8DD7)
+_LEAF_SALT, _EXP_SALT, _LOG_SALT, _ANGLE_SALT = (
+    np.uint64(salt)
+    for salt in (0x9E3779B97F4A7C15, 0xD1B54A32D192ED03, 0x8CB92BA72F3D8DD7, 0xA0761D6478BD642F)
 )
+_HALF = (PRIME + 1) // 2
+# An arbitrary exponent that shares only the factor 2 with PRIME - 1.
+_ROOT_EXPONENT = 0x15A4E35C9B7D2F6A
 
 
 class Residue(NamedTuple):
@@ -38,6 +42,8 @@ class Residue(NamedTuple):
     exp_top: int
     """exp(f) is a fraction, so that exp(-f) needs no division."""
     exp_bottom: int
+    radicand: int
+    """f², if f is a square root or minus one; or else 0."""
 
 
 RESIDUE = np.dtype([(name, np.int64) for name in (*Residue._fields, "growth")], align=True)
@@ -70,6 +76,12 @@ def _times(x: int, y: int) -> int:
 @inline_kernel
 def _minus(x: int) -> int:
     return _reduced(PRIME - x)
+
+
+@inline_kernel
+def determinant(p: int, q: int, r: int, s: int) -> int:
+    """Return p·s − q·r."""
+    return _reduced(_times(p, s) + _minus(_times(q, r)))
 
 
 @inner_kernel
@@ -108,7 +120,7 @@ def _with_hashed_exp(value: int, log: int, slope: int, inverse: int | np.int64) 
     size = min(value, _minus(value))
     power = 1 if size == 0 else _hashed(size, _EXP_SALT)
     top, bottom = (power, 1) if size == value else (1, power)
-    return Residue(value, log, slope, int(inverse), top, bottom)
+    return Residue(value, log, slope, int(inverse), top, bottom, 0)
 
 
 @inner_kernel
@@ -129,7 +141,9 @@ def growth(x: Residue) -> int:
 
 @inline_kernel
 def read(cell: Any) -> Residue:
-    return Residue(cell.value, cell.log, cell.slope, cell.inverse, cell.exp_top, cell.exp_bottom)
+    return Residue(
+        cell.value, cell.log, cell.slope, cell.inverse, cell.exp_top, cell.exp_bottom, cell.radicand
+    )
 
 
 @inline_kernel
@@ -140,6 +154,7 @@ def write(cell: Any, x: Residue) -> None:
     cell.inverse = x.inverse
     cell.exp_top = x.exp_top
     cell.exp_bottom = x.exp_bottom
+    cell.radicand = x.radicand
 
 
 @inner_kernel
@@ -159,7 +174,16 @@ def symbol(code: int, is_variable: bool) -> Residue:
 
 @inner_kernel
 def number(x: float) -> Residue:
-    """Return a non-negative number: the short decimal that rounds to it, if there is one."""
+    """Return a number: e, or else the short decimal that rounds to it, if there is one."""
+    size = exp(_magnitude(1.0)) if x == math.e else _magnitude(abs(x))
+    return negate(size) if x < 0 else size
+
+
+@inner_kernel
+def _magnitude(x: float) -> Residue:
+    if 1 < x <= LARGEST_WHOLE and x == int(x):  # exp(2) is exp(1 + 1).
+        power = _raised(_hashed(np.int64(1), _EXP_SALT), int(x))
+        return Residue(int(x), _hashed_log(int(x)), 0, 0, power, 1, 0)
     tens = 1
     while tens <= 10**18 and x * tens < 2.0**53:
         digits = int(x * tens + 0.5)
@@ -185,17 +209,25 @@ def as_whole(x: Residue) -> int:
 def add(x: Residue, y: Residue) -> Residue:
     value, slope = _reduced(x.value + y.value), _reduced(x.slope + y.slope)
     top, bottom = _times(x.exp_top, y.exp_top), _times(x.exp_bottom, y.exp_bottom)
-    return Residue(value, _hashed_log(value), slope, 0, top, bottom)
+    return Residue(value, _hashed_log(value), slope, 0, top, bottom, 0)
 
 
 @inline_kernel
 def negate(x: Residue) -> Residue:
     value, slope, inverse = _minus(x.value), _minus(x.slope), _minus(x.inverse)
-    return Residue(value, x.log, slope, inverse, x.exp_bottom, x.exp_top)
+    return Residue(value, x.log, slope, inverse, x.exp_bottom, x.exp_top, x.radicand)
+
+
+@inline_kernel
+def _square_of_root(x: Residue) -> Residue:
+    slope = _times(_reduced(2 * x.radicand), growth(x))
+    return _with_hashed_exp(x.radicand, _reduced(2 * x.log), slope, _UNKNOWN)
 
 
 @inner_kernel
 def multiply(x: Residue, y: Residue) -> Residue:
+    if x.radicand != 0 and x.value == y.value:
+        return _square_of_root(x)
     value, log = _times(x.value, y.value), _reduced(x.log + y.log)
     slope = _reduced(_times(x.slope, y.value) + _times(x.value, y.slope))
     inverse = _times(x.inverse, y.inverse)
@@ -206,7 +238,7 @@ def multiply(x: Residue, y: Residue) -> Residue:
     count = abs(as_whole(x))  # exp(2*y) is exp(y + y).
     y = negate(y) if as_whole(x) < 0 else y
     top, bottom = _raised(y.exp_top, count), _raised(y.exp_bottom, count)
-    return Residue(value, log, slope, inverse, top, bottom)
+    return Residue(value, log, slope, inverse, top, bottom, 0)
 
 
 @inner_kernel
@@ -225,14 +257,48 @@ def exp(x: Residue) -> Residue:
 
 @inline_kernel
 def log(x: Residue) -> Residue:
-    return Residue(x.log, _hashed_log(x.log), growth(x), 0, x.value, 1)
+    return Residue(x.log, _hashed_log(x.log), growth(x), 0, x.value, 1, 0)
 
 
 @inline_kernel
 def power(x: Residue, y: Residue) -> Residue:
     if not is_whole(y):
         return exp(multiply(y, log(x)))
-    base = invert(x) if as_whole(y) < 0 else x
-    count = abs(as_whole(y))
+    count = as_whole(y)
+    if x.radicand != 0 and count % 2 == 0:
+        x, count = _square_of_root(x), count // 2
+    base = invert(x) if count < 0 else x
+    count = abs(count)
     slope = _times(_times(count, _raised(base.value, count - 1)), base.slope)
     return _with_hashed_exp(_raised(base.value, count), _times(count, base.log), slope, _UNKNOWN)
+
+
+@inline_kernel
+def sqrt(x: Residue) -> Residue:
+    """Return a high power of x, which obeys sqrt(x·y) = sqrt(x)·sqrt(y) and no other law.
+
+    The field's own square root would make sqrt(x·x) equal to x or to −x, and so lose |x|.
+    """
+    value = _raised(x.value, np.int64(_ROOT_EXPONENT))
+    slope = _times(value, _times(_HALF, growth(x)))
+    root = _with_hashed_exp(value, _times(_HALF, x.log), slope, _UNKNOWN)
+    return Residue(value, root.log, slope, 0, root.exp_top, root.exp_bottom, x.value)
+
+
+@inline_kernel
+def sin_or_cos(x: Residue, is_sine: bool) -> Residue:
+    """Return one of a point's coordinates on the unit circle, with a hash for tan(x/2)."""
+    size = min(x.value, _minus(x.value))
+    tangent = 0 if size == 0 else _hashed(size, _ANGLE_SALT)
+    tangent = tangent if size == x.value else _minus(tangent)
+    twice = _reduced(2 * _inverted(_reduced(1 + _times(tangent, tangent))))
+    sine, cosine = _times(tangent, twice), _reduced(twice + PRIME - 1)
+    value, slope = (sine, cosine) if is_sine else (cosine, _minus(sine))
+    return _from_value(value, _times(slope, x.slope))
+
+
+@inline_kernel
+def tanh(x: Residue) -> Residue:
+    top, bottom = _times(x.exp_top, x.exp_top), _times(x.exp_bottom, x.exp_bottom)
+    value = _times(_reduced(top + _minus(bottom)), _inverted(_reduced(top + bottom)))
+    return _from_value(value, _times(_reduced(1 + _minus(_times(value, value))), x.slope))

@@ -4,6 +4,7 @@ A unary operator reads `x`. A new operator needs the first two rules; the other 
 time, since their default leaves the question to the grid.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from cosmogen_esr.expressions import intervals, jets, residues
 from cosmogen_esr.expressions.intervals import Interval
 from cosmogen_esr.expressions.operators import (
     ADD,
+    COS,
+    CUBE,
     DIV,
     DIVIDES,
     EXP,
@@ -21,7 +24,11 @@ from cosmogen_esr.expressions.operators import (
     MUL,
     NEG,
     POW,
+    SIN,
+    SQRT,
+    SQUARE,
     SUB,
+    TANH,
     ZERO_TOO,
 )
 from cosmogen_esr.expressions.registers import Block, map_binary, map_unary
@@ -58,7 +65,15 @@ def apply_on_grid(code: int, x: Block, y: Block, result: Block) -> None:
         map_unary(jets.log, x, result)
     elif code == NEG:
         map_unary(jets.negate, x, result)
-    else:
+    elif code == SQRT:
+        map_unary(jets.sqrt, x, result)
+    elif code == SIN:
+        map_unary(jets.sin, x, result)
+    elif code == COS:
+        map_unary(jets.cos, x, result)
+    elif code == TANH:
+        map_unary(jets.tanh, x, result)
+    else:  # A square and a cube were loaded as products.
         raise ValueError("an operator has no numeric rule")
 
 
@@ -82,6 +97,16 @@ def apply_exactly(code: int, x: Residue, y: Residue) -> Residue:
         return residues.log(x)
     if code == NEG:
         return residues.negate(x)
+    if code == SQRT:
+        return residues.sqrt(x)
+    if code == SQUARE:
+        return residues.multiply(x, x)
+    if code == CUBE:
+        return residues.multiply(residues.multiply(x, x), x)
+    if code in (SIN, COS):
+        return residues.sin_or_cos(x, code == SIN)
+    if code == TANH:
+        return residues.tanh(x)
     raise ValueError("an operator has no exact rule")
 
 
@@ -105,6 +130,16 @@ def apply_to_intervals(code: int, x: Interval, y: Interval) -> Interval:
         return intervals.log(x)
     if code == NEG:
         return intervals.negate(x)
+    if code == SQRT:
+        return intervals.sqrt(x)
+    if code == SQUARE:
+        return intervals.square(x)
+    if code == CUBE:
+        return intervals.multiply(intervals.square(x), x)
+    if code in (SIN, COS):
+        return intervals.sin(x, 0.0 if code == SIN else math.pi / 2)
+    if code == TANH:
+        return intervals.tanh(x)
     return intervals.unbounded()
 
 
@@ -120,8 +155,12 @@ def apply_to_signs(code: int, x: Signs, y: Signs) -> tuple[Signs, np.uint64]:
         return Signs(alike, x.positive & y.negative | x.negative & y.positive), NO_SAMPLES
     if code == POW:
         return Signs(x.positive, NO_SAMPLES), x.negative
-    if code == INV:
+    if code in (INV, CUBE, TANH):
         return x, NO_SAMPLES
+    if code == SQRT:
+        return Signs(x.positive, NO_SAMPLES), NO_SAMPLES
+    if code == SQUARE:
+        return Signs(x.positive | x.negative, NO_SAMPLES), NO_SAMPLES
     if code == EXP:
         return Signs(ALL_SAMPLES, NO_SAMPLES), NO_SAMPLES
     if code == NEG:

@@ -1,5 +1,6 @@
 """Which candidates are new: those that no equal function covers at all of their samples."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,20 @@ import numpy as np
 from cosmogen_esr.arrays import BoolArray, IntArray
 from cosmogen_esr.compiled import inline_kernel, kernel
 from cosmogen_esr.expressions.candidates import Functions, joined
-from cosmogen_esr.expressions.identity import identifying_field
-from cosmogen_esr.expressions.masks import DEFINED, NEGATIVE, POSITIVE, Masks, Probe, settle_signs
+from cosmogen_esr.expressions.evaluation import CROSSES_ZERO
+from cosmogen_esr.expressions.exact import identifying_field
+from cosmogen_esr.expressions.masks import (
+    DEFINED,
+    NEGATIVE,
+    POSITIVE,
+    Masks,
+    Probe,
+    clear_where_worse,
+    packed,
+    settle_signs,
+)
+from cosmogen_esr.expressions.nesting import Limit, keeps_to, room_left
+from cosmogen_esr.expressions.operators import SQRT
 
 
 class Selection(NamedTuple):
@@ -25,16 +38,31 @@ def viable_samples(functions: Functions, up_to_factor: bool) -> Masks:
     return masks[:, POSITIVE] | masks[:, NEGATIVE] if up_to_factor else masks[:, DEFINED]
 
 
-def select(known: Functions, candidates: Functions, probe: Probe, up_to_factor: bool) -> Selection:
+def select(
+    known: Functions,
+    candidates: Functions,
+    probe: Probe,
+    up_to_factor: bool,
+    limits: Sequence[Limit],
+) -> Selection:
     """Return the candidates that add to `known`, the smaller functions of their partition."""
     old = len(known.codes)
 
     def new_rows(table: Functions, field: str, needs: Masks, offers: Masks) -> IntArray:
-        return _uncovered(np.ascontiguousarray(table.exact[field]), needs, offers, old)
+        return uncovered(np.ascontiguousarray(table.exact[field]), needs, offers, old)
 
+    def new_blocks(table: Functions, field: str, needs: Masks, offers: Masks) -> IntArray:
+        if limits:  # A spelling also has to leave as much room for operators around it.
+            room = _room(table, limits)
+            needs, offers = np.hstack([needs, room]), np.hstack([offers, room])
+        return new_rows(table, field, needs, offers)
+
+    if limits:
+        candidates.masks[~keeps_to(candidates.codes, limits)] = 0
+    _settle_roots(candidates, probe)
     table = joined([known, candidates])
     defined = table.masks[:, DEFINED]
-    rows = new_rows(table, "value", defined, defined)
+    rows = new_blocks(table, "value", defined, defined)
 
     # Signs are the costly part, so they wait until most candidates are gone.
     settle_signs(candidates.codes, candidates.masks, rows, probe)
@@ -45,7 +73,7 @@ def select(known: Functions, candidates: Functions, probe: Probe, up_to_factor: 
     unsigned = table.masks[:, DEFINED] & ~(positive | negative)
     needs = np.hstack([positive, negative, unsigned])
     offers = np.hstack([positive, negative, np.zeros_like(unsigned)])
-    rows = rows[new_rows(table, "log", needs, offers)]
+    rows = rows[new_blocks(table, "log", needs, offers)]
 
     functions = candidates.take(rows)
     table = joined([known, functions])
@@ -55,14 +83,32 @@ def select(known: Functions, candidates: Functions, probe: Probe, up_to_factor: 
     return Selection(rows, functions, is_model)
 
 
+def _settle_roots(candidates: Functions, probe: Probe) -> None:
+    """Find where a square root is defined although its operand has a zero, as `1 - a` does."""
+    size = np.count_nonzero(candidates.codes.any(axis=0))  # They are all of one size.
+    rows = np.flatnonzero(candidates.codes[:, size - 1] == SQRT)
+    if len(rows):
+        positive = candidates.masks[rows, POSITIVE]
+        doubtful = candidates.masks[rows, DEFINED] & ~positive
+        clear_where_worse(candidates.codes[rows], CROSSES_ZERO, probe, doubtful)
+        candidates.masks[rows, DEFINED] = candidates.masks[rows, DEFINED] & positive | doubtful
+
+
+def _room(functions: Functions, limits: Sequence[Limit]) -> Masks:
+    """Return a bit for each further operator that a limit allows, or none for an empty row."""
+    room = room_left(functions.codes, limits) * functions.masks[:, DEFINED].any(axis=1)[:, None]
+    bits = [room[:, [index]] > np.arange(limit.most) for index, limit in enumerate(limits)]
+    return packed(np.hstack(bits))
+
+
 def widest_constants(known: Functions, up_to_factor: bool) -> IntArray:
     """Return the rows that stand for the constant model: up to a factor, all constants are one."""
     rows = np.flatnonzero(known.exact["growth"] == 0)
     viable = viable_samples(known.take(rows), up_to_factor)
-    return rows[_uncovered(np.zeros_like(rows), viable, viable, old=0)]
+    return rows[uncovered(np.zeros_like(rows), viable, viable, old=0)]
 
 
-def _uncovered(keys: IntArray, needs: Masks, offers: Masks, old: int) -> IntArray:
+def uncovered(keys: IntArray, needs: Masks, offers: Masks, old: int) -> IntArray:
     """Return the rows after the first `old`, counted from there, that no row of their key covers.
 
     The widest go first, so that a narrower spelling never stays beside a wider one of its size.

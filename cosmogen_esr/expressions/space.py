@@ -125,7 +125,7 @@ def _joint_shares(dimensions: int, count: int) -> FloatArray:
     """Return points that fill the unit cube and its corners, with every permutation of each."""
     orders = list(permutations(range(dimensions)))
     steps = _GOLDEN_RATIOS[dimensions] ** -np.arange(1.0, dimensions + 1)
-    points = (_PLACE_IN_CELL + np.arange(count // len(orders))[:, None] * steps) % 1
+    points = (_PLACE_IN_CELL + np.arange(1, count // len(orders) + 1)[:, None] * steps) % 1
     corners = np.array(list(product((0, 1), repeat=dimensions)))
     points[: len(corners)] = np.abs(corners - 1e-3 * points[: len(corners)])
     return np.concatenate([points[:, order] for order in orders])

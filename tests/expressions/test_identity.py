@@ -49,6 +49,8 @@ def test_a_factor_counts_under_plain_equality():
         ("1", "D"),
         ("log(D) + log(a) - a*D", "D*a - log(D*a)"),
         ("3*(D - a)", "a - D"),
+        ("a + D2", "a + D"),
+        ("D*a + D2", "a + D"),
         ("log(D - a)", "log(D - a)"),
         ("exp(log(a)) + D", "a + D"),
         ("log(a*a + a*D) - log(a)", "log(a + D)"),
@@ -58,7 +60,7 @@ def test_a_formula_is_found_however_it_is_spelled(models, typed, stored):
     assert texts(models.formulas[find(typed, models)]) == [stored]
 
 
-@pytest.mark.parametrize("text", ["log(a)", "log(-a)", "a + 1.0001", "a + D2", "a**0.37"])
+@pytest.mark.parametrize("text", ["log(a)", "log(-a)", "a + 1.0001", "a**D + D2", "a**0.37"])
 def test_a_formula_that_is_no_model_is_not_found(models, text):
     assert find(text, models) is None
 
