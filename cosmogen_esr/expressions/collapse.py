@@ -37,7 +37,7 @@ def collapses(formulas: Formulas, space: Space) -> BoolArray:
     A lone parameter of the space is left alone: a grammar without numbers spells a constant `D`.
     """
     held = _free_count(formulas, space)
-    found = (held > 1) | (formulas.parameter_count > space.samples.shape[1])
+    found: BoolArray = (held > 1) | (formulas.parameter_count > space.samples.shape[1])
     found[found] = _ranks(formulas[found], space) < held[found]
     return found
 
@@ -79,7 +79,7 @@ def _ranks(formulas: Formulas, space: Space) -> IntArray:
 
 
 def _free_count(formulas: Formulas, space: Space) -> IntArray:
-    return np.bitwise_count(formulas.parameter_mask & ~space.fixed_mask).astype(np.int64)
+    return np.asarray(np.bitwise_count(formulas.parameter_mask & ~space.fixed_mask), np.int64)
 
 
 def _has_slice_in(formulas: Formulas, rank: int, targets: Models, space: Space) -> BoolArray:

@@ -182,7 +182,7 @@ def number(x: float) -> Residue:
 @inner_kernel
 def _magnitude(x: float) -> Residue:
     if 1 < x <= LARGEST_WHOLE and x == int(x):  # exp(2) is exp(1 + 1).
-        power = _raised(_hashed(np.int64(1), _EXP_SALT), int(x))
+        power = _raised(_hashed(1, _EXP_SALT), int(x))
         return Residue(int(x), _hashed_log(int(x)), 0, 0, power, 1, 0)
     tens = 1
     while tens <= 10**18 and x * tens < 2.0**53:
@@ -279,7 +279,7 @@ def sqrt(x: Residue) -> Residue:
 
     The field's own square root would make sqrt(x·x) equal to x or to −x, and so lose |x|.
     """
-    value = _raised(x.value, np.int64(_ROOT_EXPONENT))
+    value = _raised(x.value, _ROOT_EXPONENT)
     slope = _times(value, _times(_HALF, growth(x)))
     root = _with_hashed_exp(value, _times(_HALF, x.log), slope, _UNKNOWN)
     return Residue(value, root.log, slope, 0, root.exp_top, root.exp_bottom, x.value)

@@ -96,7 +96,9 @@ def _settle_roots(candidates: Functions, probe: Probe) -> None:
 
 def _room(functions: Functions, limits: Sequence[Limit]) -> Masks:
     """Return a bit for each further operator that a limit allows, or none for an empty row."""
-    room = room_left(functions.codes, limits) * functions.masks[:, DEFINED].any(axis=1)[:, None]
+    room = room_left(functions.codes, limits) * functions.masks[:, DEFINED].any(
+        axis=1, keepdims=True
+    )
     bits = [room[:, [index]] > np.arange(limit.most) for index, limit in enumerate(limits)]
     return packed(np.hstack(bits))
 
