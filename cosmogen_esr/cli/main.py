@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from cyclopts import CycloptsError
 
-from cosmogen_esr.cli import browsing, computing, display  # noqa: F401  they add their commands
+from cosmogen_esr.cli import browsing, computing, display, listing  # noqa: F401  they add their commands
 from cosmogen_esr.cli.app import app
 from cosmogen_esr.errors import CosmogenError, InputError
 

@@ -14,6 +14,8 @@ from cosmogen_esr.likelihoods.observables import MULTIPOLES, SIZE, position
 _PLANCK_CORRECTED_BY = ("tt", "ee", "te", "pp")
 _ACT_BASELINE = slice(2, -6)  # L = 40 to 763
 _ACT_SIMULATIONS = 796
+# The band powers of Planck's best fit, from CLASS. The noisy data would not do in their place.
+_ACT_FIDUCIAL = 1e-8 * np.array([20.7, 17.6, 13.9, 10.5, 7.82, 5.85, 4.39, 3.28, 2.46, 1.86])
 
 
 def _without_calibration(
@@ -48,4 +50,4 @@ def act(bandpowers: Path, covariance: Path, binning: Path) -> Likelihood:
     window[:, position("pp") + MULTIPOLES] = weights * math.pi / 2  # to the convergence's C_L
     hartlap = (_ACT_SIMULATIONS - len(data) - 2) / (_ACT_SIMULATIONS - 1)
     matrix = np.loadtxt(covariance)[_ACT_BASELINE, _ACT_BASELINE] / hartlap
-    return _without_calibration(window, data, matrix, data)
+    return _without_calibration(window, data, matrix, _ACT_FIDUCIAL)

@@ -11,7 +11,7 @@ from scipy.linalg.lapack import dpotrf
 
 from cosmogen_esr.arrays import FloatArray, IntArray
 from cosmogen_esr.errors import InputError
-from cosmogen_esr.likelihoods.sheets import DELIMITERS, Sheet, as_number, cells
+from cosmogen_esr.likelihoods.sheets import DELIMITERS, Sheet, as_number, cells, is_comment
 
 MAX_SIZE = 2_000
 _ASYMMETRY = 1e-3  # in the correlations; published matrices have some, from rounding
@@ -20,7 +20,7 @@ _LEAST_PIVOT = 1e-6  # the share of an error that the rows before it must leave 
 
 
 def read_covariance(sheet: Sheet, errors: FloatArray) -> FloatArray:
-    """Return the matrix for a table with these errors, which are NaN where it gives none."""
+    """Return the matrix for a table with these errors, which are NaN if it gives none."""
     if len(errors) > MAX_SIZE:
         raise InputError(
             f"{sheet.file}: a covariance is limited to {MAX_SIZE:,} measurements, and the table "
@@ -39,17 +39,17 @@ def _numbers_in(line: str, delimiter: str) -> int:
 
 
 def _is_title(line: str) -> bool:
-    return not any(
-        math.isfinite(as_number(cell)) for d in DELIMITERS for cell in cells(line, d)[:1]
-    )
+    """Whether, however the line is split, no more than half of it is numbers."""
+    splits = ([math.isfinite(as_number(cell)) for cell in cells(line, d)] for d in DELIMITERS)
+    return all(2 * sum(numbers) <= len(numbers) for numbers in splits)
 
 
 def _cells_by_row(sheet: Sheet, size: int) -> Iterator[tuple[int, list[str]]]:
     """Split the lines below any title in the way that makes `size` numbers of the first."""
-    lines = ((row, line) for row, line in sheet.lines() if not line.lstrip().startswith("#"))
+    lines = ((row, line) for row, line in sheet.lines() if not is_comment(line))
     body = dropwhile(lambda numbered: _is_title(numbered[1]), lines)
     if (first := next(body, None)) is None:
-        raise InputError(f"{sheet.file} has no row that starts with a number.")
+        raise InputError(f"{sheet.file} has no row of numbers.")
     counts = {d: _numbers_in(first[1], d) for d in DELIMITERS}
     delimiter = max(counts, key=lambda d: (counts[d] == size, counts[d], len(cells(first[1], d))))
     return ((row, cells(line, delimiter)) for row, line in chain([first], body))
@@ -96,13 +96,13 @@ def _check_against_errors(
     sheet: Sheet, matrix: FloatArray, rows: IntArray, errors: FloatArray
 ) -> None:
     """The covariance is the whole uncertainty, so it may exceed the errors but not fall short."""
-    widths, given = np.sqrt(np.diag(matrix)), np.isfinite(errors)
-    if np.allclose(widths[given], errors[given], rtol=_ROUNDING, atol=0):
+    widths = np.sqrt(np.diag(matrix))
+    if np.isnan(errors).all() or np.allclose(widths, errors, rtol=_ROUNDING, atol=0):
         return
     cure = "Give the total covariance or, if this is it, remove the table's error column."
     if np.allclose(widths, 1):
         raise sheet.fault(rows[0, 0], f"this looks like a matrix of correlations. {cure}")
-    if np.allclose(np.sqrt(np.diag(inv(matrix)))[given], errors[given], rtol=_ROUNDING, atol=0):
+    if np.allclose(np.sqrt(np.diag(inv(matrix))), errors, rtol=_ROUNDING, atol=0):
         raise sheet.fault(rows[0, 0], f"this looks like the inverse of the covariance. {cure}")
     for i in np.flatnonzero(widths < (1 - _ROUNDING) * errors):
         raise sheet.fault(

@@ -10,7 +10,7 @@ from cosmogen_esr.errors import InputError, unknown_name
 from cosmogen_esr.likelihoods.measurements import Measurements
 from cosmogen_esr.likelihoods.observables import CURVES, MAX_REDSHIFT
 from cosmogen_esr.likelihoods.own_covariance import read_covariance
-from cosmogen_esr.likelihoods.sheets import DELIMITERS, Sheet, as_number, cells
+from cosmogen_esr.likelihoods.sheets import DELIMITERS, Sheet, as_number, cells, is_comment
 from cosmogen_esr.settings.data import DataEntry
 
 MAX_ROWS = 100_000
@@ -30,7 +30,7 @@ class _Row(NamedTuple):
 
 def read_own_table(entry: DataEntry) -> Measurements:
     sheet = Sheet(str(entry.file), entry.file_sha256)
-    rows = list(islice(_rows(sheet, needs_errors=entry.covariance is None), MAX_ROWS + 1))
+    rows = list(islice(_rows(sheet, has_covariance=entry.covariance is not None), MAX_ROWS + 1))
     if not rows:
         raise InputError(f"{sheet.file} has no measurements below its header.")
     if len(rows) > MAX_ROWS:
@@ -45,11 +45,12 @@ def read_own_table(entry: DataEntry) -> Measurements:
     return Measurements(z, quantity, value, covariance, shares_offset)
 
 
-def _rows(sheet: Sheet, needs_errors: bool) -> Iterator[_Row]:
-    header_row, delimiter, names = _header(sheet, _COLUMNS if needs_errors else _COLUMNS[:-1])
+def _rows(sheet: Sheet, has_covariance: bool) -> Iterator[_Row]:
+    header_row, delimiter, names = _header(sheet, _COLUMNS[:-1] if has_covariance else _COLUMNS)
+    needs_errors = None if has_covariance else True  # or else the first row decides for all
     for row, line in sheet.lines():
         found = cells(line, delimiter)
-        if row == header_row or not found or found[0].startswith("#"):
+        if row == header_row or is_comment(line):
             continue
         by_name = dict(zip(names, found, strict=False))
         if row < header_row:
@@ -59,6 +60,8 @@ def _rows(sheet: Sheet, needs_errors: bool) -> Iterator[_Row]:
         if len(found) > len(names) and not found[len(names)].startswith("#"):
             hint = " With decimal commas, separate the cells by semicolons." * (delimiter == ",")
             raise sheet.fault(row, f"{len(found)} cells, but the header has {len(names)}.{hint}")
+        if needs_errors is None:
+            needs_errors = bool(by_name.get("error"))
         yield _row(sheet, row, by_name, needs_errors)
 
 
@@ -68,14 +71,17 @@ def _has_numbers(by_name: dict[str, str]) -> bool:
 
 def _header(sheet: Sheet, needed: tuple[str, ...]) -> tuple[int, str, list[str]]:
     """Return the row, the delimiter and the names of the line that names the most columns."""
-    readings = [
-        (row, delimiter, [name.lower() for name in cells(line.lstrip("# "), delimiter)])
-        for row, line in islice(sheet.lines(), _HEADER_WITHIN)
-        for delimiter in DELIMITERS
-    ]
+    readings: dict[tuple[int, bool, int], tuple[int, str, list[str]]] = {}
+    for row, line in islice(sheet.lines(), _HEADER_WITHIN):
+        for delimiter in DELIMITERS:
+            names = [name.lower() for name in cells(line.lstrip("# "), delimiter)]
+            merit = len(set(names) & set(_COLUMNS)), not is_comment(line), -len(names)
+            readings.setdefault(merit, (row, delimiter, names))
     if not readings:
         raise InputError(f"{sheet.file} is empty.")
-    row, delimiter, names = max(readings, key=lambda r: len(set(r[2]) & set(_COLUMNS)))
+    row, delimiter, names = readings[max(readings)]
+    if delimiter == "\t" and set(names) <= set(_COLUMNS):
+        delimiter = " "  # with no notes to split, tabs and spaces may be mixed
     for column in _COLUMNS:
         if names.count(column) > 1:
             raise sheet.fault(row, f'two columns are named "{column}".')
@@ -99,7 +105,9 @@ def _row(sheet: Sheet, row: int, by_name: dict[str, str], needs_error: bool) -> 
     value = sheet.number(row, "value", value_cell)
     if abs(value) > _LARGEST:
         raise sheet.fault(row, f"value {value:g} is beyond the limit of {_LARGEST:g}.")
-    if not (error_cell or needs_error):
+    if not needs_error:
+        if error_cell:
+            raise sheet.fault(row, "it has an error, and the first row has none. Give all or none.")
         return _Row(z, quantity, value, np.nan)
     error = sheet.number(row, "error", error_cell)
     if not 1 / _LARGEST <= error <= _LARGEST:

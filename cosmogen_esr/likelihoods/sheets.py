@@ -2,8 +2,8 @@
 
 import csv
 import hashlib
-import io
 import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,6 +12,9 @@ import webencodings
 from cosmogen_esr.errors import InputError
 
 DELIMITERS = (";", "\t", "|", " ", ",")
+# A spreadsheet's #DIV/0! or #N/A, in any language, is no comment: its row must not vanish.
+_COMMENT = re.compile(r'[\s"]*#(?![^\sa-z,;]{3,}[!?]|N/?[A-Z]\b)')
+_LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|$)")
 _PLAIN = str.maketrans("−–\u00a0\u202f", "--  ")
 
 
@@ -28,6 +31,10 @@ def cells(line: str, delimiter: str) -> list[str]:
     while found and not found[-1]:
         found.pop()
     return found
+
+
+def is_comment(line: str) -> bool:
+    return _COMMENT.match(line) is not None
 
 
 def as_number(cell: str) -> float:
@@ -57,9 +64,9 @@ class Sheet:
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Yield the rows that hold more than delimiters."""
-        for row, line in enumerate(io.StringIO(self._text, newline=None), start=1):
-            if line.strip('\n"' + "".join(DELIMITERS)):
-                yield row, line.rstrip("\n")
+        for row, line in enumerate(_LINE.finditer(self._text), start=1):
+            if line[1].strip('"' + "".join(DELIMITERS)):
+                yield row, line[1]
 
     def fault(self, row: int, cause: str) -> InputError:
         return InputError(f"{self.file}, row {row}: {cause}")

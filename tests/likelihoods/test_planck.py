@@ -15,7 +15,7 @@ from cosmogen_esr.likelihoods.likelihood import (
     new_scorer,
     score,
 )
-from cosmogen_esr.likelihoods.observables import SIZE, position
+from cosmogen_esr.likelihoods.observables import L_MAX, SIZE, SPECTRA_SIZE, position
 from cosmogen_esr.likelihoods.registry import ensure_files, load_likelihood
 
 
@@ -32,6 +32,26 @@ def best_fit():
 def test_plancks_best_fit_has_the_known_chi2(best_fit):
     assert chi2("planck-lite", best_fit) == pytest.approx(584.0, abs=0.15)
     assert chi2("planck-lowe", best_fit) == pytest.approx(396.05, abs=0.1)
+    assert chi2("planck-lensing", best_fit) == pytest.approx(8.9, abs=0.1)
+
+
+def test_act_sees_its_published_amplitude(best_fit):
+    """Qu et al. (2024): 1.013 ± 0.023 of Planck's ΛCDM. Marginalising over the CMB widens it."""
+    scaled = np.tile(best_fit, (3, 1))
+    amplitudes = np.array([0.9, 1, 1.1])
+    scaled[:, position("pp") : position("pp", L_MAX + 1)] *= amplitudes[:, None]
+    curvature, slope, _ = np.polyfit(amplitudes, [chi2("act-lensing", x) for x in scaled], 2)
+    assert -slope / (2 * curvature) == pytest.approx(1.013, abs=0.015)
+    assert 0.023 < curvature**-0.5 < 0.028
+
+
+@pytest.mark.parametrize("name", ["planck-lensing", "act-lensing"])
+def test_the_calibration_does_not_scale_the_potential(best_fit, name):
+    stored, only_maps = best_fit.copy(), best_fit.copy()
+    stored[:SPECTRA_SIZE] /= 1.005**2
+    stored[position("A_planck")] *= 1.005
+    only_maps[: position("pp")] /= 1.005**2
+    assert chi2(name, stored) == pytest.approx(chi2(name, only_maps), abs=0.02)
 
 
 def test_low_ell_temperature_is_two_weighted_means(best_fit):
@@ -58,7 +78,13 @@ def simall_table():
 
 
 @pytest.mark.parametrize(
-    ("name", "observable", "value"), [("sh0es", "H0", 73.04 - 2.08), ("kids1000-s8", "S8", 0.8)]
+    ("name", "observable", "value"),
+    [
+        ("sh0es", "H0", 73.04 - 2.08),
+        ("kids1000-s8", "S8", 0.8),
+        ("kids-legacy-s8", "S8", 0.852),
+        ("bbn", "omega_b", 0.02328),
+    ],
 )
 def test_a_prior_two_sigma_away_gives_four(name, observable, value):
     observables = np.zeros(SIZE)
