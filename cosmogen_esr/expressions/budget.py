@@ -1,5 +1,6 @@
 """How large an enumeration will be: its small sizes are done, and their growth is carried on."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -16,8 +17,10 @@ from cosmogen_esr.expressions.space import Prior, Space, space_for
 
 LARGEST_COMPLEXITY = 40
 
-# The pilot ends before a size with more candidates than this, over the words of a mask.
-_PILOT_WORDS = 150_000
+# The pilot ends before a size with more candidates than this.
+_PILOT_CANDIDATES = 70_000
+_PILOT_SAMPLES = 128
+_LEVELLING = 0.5
 # For the paper's grammar, n trees hold about n**0.8 functions, from complexity 8 to 13.
 _FUNCTIONS_EXPONENT = 0.8
 _BYTES_PER_FUNCTION = 120
@@ -26,8 +29,8 @@ _BEYOND_DOUBT = 20
 # Measured on the machine of docs/enumeration.md.
 _SECONDS_PER_CANDIDATE = 1.5e-6
 _SECONDS_PER_SIGN = 3e-8
-_SECONDS_PER_MODEL = 3e-5
-_BYTES_AT_START = 2e8
+_SECONDS_PER_LINK = 3e-5
+_BYTES_AT_START = 2.5e8
 _RESIDUE_BYTES = 64
 
 
@@ -67,7 +70,7 @@ def estimate(grammar: Grammar, max_complexity: int, space: Space) -> Estimate:
     seconds = (
         _SECONDS_PER_CANDIDATE * candidates
         + _SECONDS_PER_SIGN * functions * len(space.samples)
-        + _SECONDS_PER_MODEL * models
+        + _SECONDS_PER_LINK * models * len(grammar.parameters)
     )
     return Estimate(round(models), seconds, round(peaks[-1]))
 
@@ -101,12 +104,12 @@ def _pilot(grammar: Grammar, width: int, space: Space) -> list[_Size]:
     """Enumerate the sizes that take a fraction of a second."""
     sizes: list[_Size] = []
     model_count = 0
-    most = _PILOT_WORDS / max(_words(space), 4)
+    space = space.thinned(_PILOT_SAMPLES)
     for level in levels(grammar, width, space, default_partition_size(space)):
         new_models = len(level.models.codes) - model_count
         model_count += new_models
         sizes.append(_Size(_next_candidates(grammar, sizes), level.function_count, new_models))
-        if len(sizes) >= 3 and _next_candidates(grammar, sizes) > most:
+        if len(sizes) >= 3 and _next_candidates(grammar, sizes) > _PILOT_CANDIDATES:
             break
     return sizes
 
@@ -124,14 +127,25 @@ def _next_candidates(grammar: Grammar, sizes: Sequence[_Size]) -> float:
 
 
 def _extrapolated(grammar: Grammar, pilot: Sequence[_Size], width: int) -> list[_Size]:
-    """Assume that each size yields as the one two below it did: odd and even sizes differ."""
+    """Carry on the share of candidates that are new functions, and of those that are models."""
     sizes = list(pilot)
     while len(sizes) < width:
-        like = sizes[-2]
         candidates = _next_candidates(grammar, sizes)
-        growth = candidates / like.candidates if like.candidates else 0.0
-        sizes.append(_Size(candidates, growth * like.functions, growth * like.models))
+        # Without unary operators, every other size is empty.
+        before, last = [sizes[0], *(size for size in sizes if size.functions)][-2:]
+        functions = candidates * _next_share(
+            before.functions / before.candidates, last.functions / last.candidates
+        )
+        models = functions * _next_share(
+            before.models / before.functions, last.models / last.functions
+        )
+        sizes.append(_Size(candidates, functions, models))
     return sizes
+
+
+def _next_share(before: float, last: float) -> float:
+    """Return the next of a falling series that levels off."""
+    return last * math.pow(last / before, _LEVELLING) if last < before else last
 
 
 def _peak_bytes(sizes: Sequence[_Size], space: Space) -> float:

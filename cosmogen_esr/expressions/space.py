@@ -59,6 +59,15 @@ class Space:
         near_top = high * np.exp(-np.geomspace(1e-3, 3, 24))
         return np.union1d(np.geomspace(low, high, 24), near_top[near_top > low])
 
+    def thinned(self, count: int) -> "Space":
+        """Return a space with about `count` of these samples, and the same symmetries."""
+        if len(self.samples) <= count:
+            return self
+        images = np.array(list(self.symmetries.values()))
+        firsts = np.unique(images.min(axis=0))
+        chosen = firsts[:: len(self.samples) // count]
+        return Space(self.domain, self.samples[np.unique(images[:, chosen])], self.up_to_factor)
+
     @cached_property
     def fixed_mask(self) -> int:
         """Bit i is set if parameter i has one value only."""

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from tests.expressions import oracle
-from tests.expressions.spaces import FLUID, PLAIN, SIGNED, catalogue, find, texts
+from tests.expressions.spaces import FLUID, GRAMMAR, PLAIN, SIGNED, catalogue, find, texts
 
 GRID = (1e-5, 1e-4, 1e-3, 0.004, 0.015, 0.04, 0.1, 0.17, 0.25, 0.35, 0.45, 0.55, 0.7, 0.85, 0.97, 1)
 FINE_GRID = tuple(np.union1d(np.geomspace(1e-5, 1, 300), np.linspace(0.01, 1, 300)).tolist())
@@ -48,12 +48,12 @@ def agree(one, other):
     return all(abs(x - y) <= 1e-12 * (1 + abs(x)) for x, y in pairs)
 
 
-def lost_trees(nodes, sample, space, parameters):
+def lost_trees(nodes, sample, space, parameters, grammar=GRAMMAR, alphabet=oracle.PAPER):
     """Return the (tree, D) that no model of at most its size stands for, and the number tried."""
-    models = catalogue(nodes + 2, space)
+    models = catalogue(nodes + 2, space, grammar)
     spellings = texts(models.formulas)
     lost, tried = [], 0
-    for tree in oracle.raw_trees(nodes, sample):
+    for tree in oracle.raw_trees(nodes, sample, alphabet):
         histories = {}
         for parameter in parameters:
             with suppress(oracle.OutOfReach):

@@ -14,7 +14,7 @@ from tests.expressions.spaces import texts
 TYPED = st.recursive(
     st.sampled_from(["a", "D", "D2", "D3", "1", "2", "0.5", "1e-30", "3.25e+40"]),
     lambda operand: st.one_of(
-        st.builds(str.format, st.sampled_from(oracle.UNARY), operand),
+        st.builds(str.format, st.sampled_from(oracle.UNARY + oracle.FURTHER), operand),
         st.builds(str.format, st.sampled_from(oracle.BINARY), operand, operand),
     ),
     max_leaves=12,
@@ -50,6 +50,9 @@ def test_enumerated_models_parse_back_to_their_own_rows(models):
         ("1.0/a/D", "1/a/D", 6),
         ("exp(-(1/a))", "exp(-1/a)", 6),
         ("D*(1/a)", "D*(1/a)", 6),
+        ("(1)/a", "(1)/a", 5),
+        ("(-1)/a", "(-1)/a", 6),
+        ("D / sqrt (a)", "D/sqrt(a)", 6),
         ("D*1/a", "D*1/a", 7),
         ("-a**2", "-a**2", 6),
         ("(-a)**2", "(-a)**2", 6),
@@ -69,6 +72,11 @@ def test_spelling_and_complexity(typed, printed, complexity):
 @pytest.mark.parametrize(("text", "count"), [("a", 0), ("a + D", 1), ("D2*a", 2), ("D3 + D", 3)])
 def test_parameter_count_is_the_highest_parameter(text, count):
     assert parse(text).parameter_count.tolist() == [count]
+
+
+@pytest.mark.parametrize(("text", "mask"), [("a + 2", 0), ("D2*a", 0b010), ("D3 + D", 0b101)])
+def test_parameter_mask_has_a_bit_for_each_parameter(text, mask):
+    assert parse(text).parameter_mask.tolist() == [mask]
 
 
 def test_an_empty_batch_has_empty_columns():
