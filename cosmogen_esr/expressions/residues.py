@@ -25,8 +25,7 @@ _LEAF_SALT, _EXP_SALT, _LOG_SALT, _ANGLE_SALT = (
     for salt in (0x9E3779B97F4A7C15, 0xD1B54A32D192ED03, 0x8CB92BA72F3D8DD7, 0xA0761D6478BD642F)
 )
 _HALF = (PRIME + 1) // 2
-# An arbitrary exponent that shares only the factor 2 with PRIME - 1.
-_ROOT_EXPONENT = 0x15A4E35C9B7D2F6A
+_MOST_DOUBLINGS = 30
 
 
 class Residue(NamedTuple):
@@ -219,6 +218,22 @@ def negate(x: Residue) -> Residue:
 
 
 @inline_kernel
+def _doublings(value: int) -> int:
+    """Return n if the value is ±2**n, or else 0."""
+    size = value if value & (value - 1) == 0 else PRIME - value
+    if size == 0 or size & (size - 1) != 0:
+        return 0
+    count = math.frexp(float(size))[1] - 1
+    return count if count <= _MOST_DOUBLINGS else count - 61
+
+
+@inner_kernel
+def _far_power_of_two(value: int, log: int) -> Residue:
+    """Return an unrelated number in place of one that would wrap around, since 2**61 is 1."""
+    return _with_hashed_exp(_hashed(value + log, _LEAF_SALT), log, 0, _UNKNOWN)
+
+
+@inline_kernel
 def _square_of_root(x: Residue) -> Residue:
     slope = _times(_reduced(2 * x.radicand), growth(x))
     return _with_hashed_exp(x.radicand, _reduced(2 * x.log), slope, _UNKNOWN)
@@ -229,6 +244,8 @@ def multiply(x: Residue, y: Residue) -> Residue:
     if x.radicand != 0 and x.value == y.value:
         return _square_of_root(x)
     value, log = _times(x.value, y.value), _reduced(x.log + y.log)
+    if abs(_doublings(x.value) + _doublings(y.value)) > _MOST_DOUBLINGS:
+        return _far_power_of_two(value, log)
     slope = _reduced(_times(x.slope, y.value) + _times(x.value, y.slope))
     inverse = _times(x.inverse, y.inverse)
     if is_whole(y):
@@ -269,20 +286,22 @@ def power(x: Residue, y: Residue) -> Residue:
         x, count = _square_of_root(x), count // 2
     base = invert(x) if count < 0 else x
     count = abs(count)
+    if count * abs(_doublings(x.value)) > _MOST_DOUBLINGS:
+        return _far_power_of_two(_raised(base.value, count), _times(count, base.log))
     slope = _times(_times(count, _raised(base.value, count - 1)), base.slope)
     return _with_hashed_exp(_raised(base.value, count), _times(count, base.log), slope, _UNKNOWN)
 
 
 @inline_kernel
 def sqrt(x: Residue) -> Residue:
-    """Return a high power of x, which obeys sqrt(x·y) = sqrt(x)·sqrt(y) and no other law.
+    """Return x**0.5, which remembers its square.
 
     The field's own square root would make sqrt(x·x) equal to x or to −x, and so lose |x|.
     """
-    value = _raised(x.value, _ROOT_EXPONENT)
-    slope = _times(value, _times(_HALF, growth(x)))
-    root = _with_hashed_exp(value, _times(_HALF, x.log), slope, _UNKNOWN)
-    return Residue(value, root.log, slope, 0, root.exp_top, root.exp_bottom, x.value)
+    if x.value == 0:
+        return x
+    root = exp(multiply(_from_value(_HALF, 0), log(x)))
+    return Residue(root.value, root.log, root.slope, 0, root.exp_top, root.exp_bottom, x.value)
 
 
 @inline_kernel

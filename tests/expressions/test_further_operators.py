@@ -101,7 +101,7 @@ def test_the_sine_of_a_huge_number_is_unknown_but_bounded():
         ("square(sqrt(a))", "a"),
         ("sqrt(a)*sqrt(a) + D", "a + D"),
         ("sqrt(a)**-4", "1/(a*a)"),
-        ("sqrt(D*a) + 1", "sqrt(a)*sqrt(D) + sqrt(1)"),
+        ("sqrt(D*a) + 1", "(a*D)**0.5 + sqrt(1) + sqrt(0)"),
         ("square(a + 1)", "a*a + 2*a + 1"),
         ("cube(a)", "a**3"),
         ("sin(-a)", "-sin(a)"),
@@ -120,6 +120,13 @@ def test_identities_share_a_fingerprint(one, other):
 @pytest.mark.parametrize("other", ["a + D", "a - D"])
 def test_the_root_of_a_square_is_not_its_operand(other):
     assert fingerprint("a + sqrt(D*D)", PLAIN) != fingerprint(other, PLAIN)
+
+
+def test_no_two_powers_of_two_share_a_fingerprint():
+    # The prime is 2**61 - 1, so they could repeat.
+    typed = [f"2**({n}/4)" if n % 4 else f"2**{n // 4}" for n in range(-300, 300)]
+    typed += ["cube(cube(cube(cube(2))))", "sqrt(sqrt(sqrt(2)))"]
+    assert len({fingerprint(text, PLAIN) for text in typed}) == len(typed)
 
 
 def test_random_models_match_mpmath_in_status_and_value():
@@ -148,7 +155,7 @@ def test_every_viable_raw_tree_is_found(nodes, sample, setting):
 
 @pytest.mark.parametrize(
     ("typed", "stored"),
-    [("2 + a", "a + 2"), ("D*a**0.5", "D*sqrt(a)"), ("3*a", "a + a + a"), ("sqrt(1 - a)",) * 2],
+    [("2 + a", "a + 2"), ("D*a**0.5", "D*sqrt(a)"), ("0.5 + a", "a + 1/2"), ("sqrt(1 - a)",) * 2],
 )
 def test_a_typed_number_finds_a_catalogue_with_constants(typed, stored):
     models = catalogue(7, PLAIN, EVERYTHING)

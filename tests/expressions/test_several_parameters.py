@@ -78,7 +78,7 @@ def test_only_parameters_with_one_prior_are_exchanged(priors, count):
         ("D + D2*a", 2, 1),
         ("D + D2*(1 - a)", 2, 1),
         ("0*D + 2.5*D3*a", 1, 0),
-        ("sqrt(D*a) + D2*sqrt(a)", 1, 0),
+        ("sqrt(D*a)*sqrt(D2)", 1, 0),
         ("exp(a + D) + D2*exp(a)", 1, 0),
         ("(D*a + D2)/(D3*a + D)", 2, 2),
         ("D + D2*a + D3*a**2", 3, 2),
