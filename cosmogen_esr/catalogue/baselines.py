@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from cosmogen_esr.catalogue.format import Header
-from cosmogen_esr.catalogue.rows import Baseline, Reference, row_at
+from cosmogen_esr.catalogue.reference import Reference
+from cosmogen_esr.catalogue.rows import Baseline, row_at
 from cosmogen_esr.inference.ranking import Table
 
 LAMBDA_CDM = "ΛCDM"

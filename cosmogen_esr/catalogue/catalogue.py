@@ -1,27 +1,68 @@
 """An open catalogue, and the questions that it answers."""
 
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cosmogen_esr.arrays import IntArray
+from cosmogen_esr.arrays import BoolArray, IntArray
+from cosmogen_esr.catalogue import finding
 from cosmogen_esr.catalogue.baselines import LAMBDA_CDM, baseline_rows, reference_of
+from cosmogen_esr.catalogue.filters import Filter
 from cosmogen_esr.catalogue.format import FILE_NAME, StoredTable, open_file, read_header
+from cosmogen_esr.catalogue.residuals import StoredPanel, read_residuals
 from cosmogen_esr.catalogue.rows import Baseline, Row, row_at
-from cosmogen_esr.catalogue.wording import unfinished_text
+from cosmogen_esr.catalogue.structure import containing, depends_on_d
+from cosmogen_esr.catalogue.values import Values
+from cosmogen_esr.catalogue.wording import prior_text, unfinished_text
 from cosmogen_esr.engines.columns import Status
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.inference import ranking
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from cosmogen_esr.catalogue.portrait import Portrait
+
+Parts = str | Sequence[str]
+"""One or several formulas that a model must hold."""
+
+
+class Rows(list[Row]):
+    """A list of a catalogue's rows, which Jupyter shows as a table."""
+
+    catalogue: Catalogue
+    by: str
+
+    @classmethod
+    def of(cls, rows: Iterable[Row], catalogue: Catalogue, by: str) -> Rows:
+        made = cls(rows)
+        made.catalogue, made.by = catalogue, by
+        return made
+
+    def __reduce_ex__(self, _: object) -> tuple[type, tuple[list[Row]]]:
+        return list, (list(self),)  # an open file cannot be copied or pickled
+
+    def frame(self) -> pd.DataFrame:
+        """Return them as a DataFrame, indexed by id."""
+        return self.catalogue.frame_at(self.catalogue.indices([row.id for row in self]))
+
+    def _repr_html_(self) -> str:
+        from cosmogen_esr.catalogue.notebook import rows_html
+
+        return rows_html(self, self.by, [] if self else ["No model."])
 
 
 class Catalogue:
     """A catalogue as it was when it was opened, even if a run replaces the file."""
 
     def __init__(self, path: str | Path) -> None:
-        file = open_file(Path(path))
+        file = self._file = open_file(Path(path))
         self.path = Path(file.filename).absolute()
         self.format = int(file.attrs["format"])
         self.header = read_header(file)
@@ -29,6 +70,19 @@ class Catalogue:
         self._reasons = file["reasons"].asstr()[:].tolist()
         self._baseline_table = dict(StoredTable(file["baselines"]))
         self.reference = reference_of(self._baseline_table, self.header)
+        if self.format == 1:
+            self.models.derive("n_parameters", "codes", lambda x: depends_on_d(x).astype(np.uint8))
+            self._baseline_table["n_parameters"] = np.zeros_like(self._baseline_table["status"])
+
+    def __repr__(self) -> str:
+        return f"<Catalogue {self.path}: {self.header.counts['models']:,} models>"
+
+    def _repr_html_(self) -> str:
+        from cosmogen_esr.catalogue.notebook import rows_html
+
+        rows = self.top(5)
+        summary = [" ".join(finding.finding(self, rows)), *finding.cautions(self, rows)]
+        return rows_html(rows, self.rank_by, summary)
 
     @property
     def name(self) -> str:
@@ -68,7 +122,7 @@ class Catalogue:
         failed = self.rows_at(np.flatnonzero(self.models["status"] == Status.FAILED))
         return [*(row for row in self._baseline_fits if row.status == "failed"), *failed]
 
-    def indices(self, ids: ArrayLike) -> IntArray:
+    def indices(self, ids: ArrayLike | Sequence[int | None]) -> IntArray:
         """Return where these ids are in the columns. After `rescore`, ids have gaps."""
         known, wanted = self.models["id"], np.asarray(ids)
         if len(absent := wanted[~np.isin(wanted, known)]):
@@ -77,31 +131,112 @@ class Catalogue:
             raise InputError(f"there is no model {absent[0]}: {span}.")
         return np.asarray(np.searchsorted(known, wanted), np.int64)
 
-    def rows_at(self, indices: IntArray) -> list[Row]:
+    def rows_at(self, indices: IntArray, by: str | None = None) -> Rows:
         """Return the rows at these places in the columns."""
         table = self.models.rows(indices)
-        return [row_at(table, i, self._reasons, self.reference) for i in range(len(indices))]
+        rows = (row_at(table, i, self._reasons, self.reference) for i in range(len(indices)))
+        return Rows.of(rows, self, by or self.rank_by)
 
-    def rows(self, ids: ArrayLike) -> list[Row]:
+    def rows(self, ids: ArrayLike) -> Rows:
         return self.rows_at(self.indices(ids))
 
-    def row(self, model: int) -> Row:
-        return self.rows([model])[0]
+    def row(self, model: int | str) -> Row:
+        """Return a model's row, given its id or any spelling of its formula."""
+        if not isinstance(model, str):
+            return self.rows([model])[0]
+        if (row := self.find(model)) is None:
+            raise InputError(self.why_absent(model))
+        return row
 
-    def top(self, count: int = 20, by: str | None = None, fold: bool = True) -> list[Row]:
-        """Return the leaderboard: one row for each family and fitted history, if `fold`."""
-        by = by or self.rank_by
+    def show(self, model: int | str) -> Portrait:
+        """Return a row with its simplified formula, its w(a), its tree and its family."""
+        from cosmogen_esr.catalogue.portrait import portrait_of  # SymPy is slow to load
+
+        return portrait_of(self.row(model), self.models)
+
+    @cached_property
+    def values(self) -> Values:
+        """The columns that filters and frames have."""
+        return Values(self.models, self._reasons, self.reference)
+
+    def _selection(self, where: str | None, contains: Parts) -> tuple[BoolArray, set[str]]:
+        """Return which rows match, and the columns that the filter names."""
+        mask, names = np.ones(len(self.models["status"]), np.bool_), set[str]()
+        if where is not None:
+            condition = Filter(where, self.values)
+            mask &= condition.mask()
+            names = condition.names
+        constants = self.header.campaign["grammar"].get("constants", ())
+        for part in [contains] if isinstance(contains, str) else contains:
+            mask &= containing(part, self.models["codes"], constants)
+        return mask, names
+
+    def order(
+        self,
+        count: int | None = 20,
+        by: str | None = None,
+        fold: bool = True,
+        *,
+        where: str | None = None,
+        contains: Parts = (),
+    ) -> IntArray:
+        """Return the places in the columns of the rows that `top` gives."""
+        if count is not None and count < 0:
+            raise InputError(f"the number of rows cannot be negative, as {count} is.")
+        (mask, names), by = self._selection(where, contains), by or self.rank_by
+        count = len(mask) if count is None else count
         if fold:
-            return self.rows_at(ranking.leaderboard(self.models, by, count))
-        return self.rows_at(ranking.ranked(ranking.rank_values(self.models, by))[:count])
+            best = ranking.leaderboard(self.models, by, count, mask)
+        else:
+            values = np.where(mask, ranking.rank_values(self.models, by), np.inf)
+            best = ranking.ranked(values, count)
+        if names & {"status", "reason"}:
+            return np.append(best, np.flatnonzero(mask & ~ranking.is_ranked(self.models)))[:count]
+        return best
 
-    def pareto(self, n_parameters: int | None = None) -> list[Row]:
+    def top(
+        self,
+        count: int | None = 20,
+        by: str | None = None,
+        fold: bool = True,
+        *,
+        where: str | None = None,
+        contains: Parts = (),
+    ) -> Rows:
+        """Return the leaderboard: one row for each family and fitted history, if `fold`.
+
+        Only models that meet `where` and hold `contains` take part. If `where` asks about
+        `status` or `reason`, those without a fit follow the ranked ones.
+        """
+        return self.rows_at(self.order(count, by, fold, where=where, contains=contains), by)
+
+    def frame(self, where: str | None = None, contains: Parts = ()) -> pd.DataFrame:
+        """Return every model that matches, fitted or not, as a DataFrame indexed by id."""
+        return self.frame_at(np.flatnonzero(self._selection(where, contains)[0]))
+
+    def frame_at(self, indices: IntArray) -> pd.DataFrame:
+        from cosmogen_esr.catalogue.frames import frame_of  # pandas is slow to load
+
+        values = Values(self.models.rows(indices), self._reasons, self.reference)
+        return frame_of(values, self.prior)
+
+    @property
+    def prior(self) -> str:
+        """The prior of the grammar's parameters, over which every evidence is taken."""
+        names = self.header.campaign["grammar"]["parameters"]
+        return prior_text({name: self.reference.priors[name] for name in names})
+
+    def residuals(self) -> list[StoredPanel]:
+        """Return the residuals of the first hundred rows of the leaderboard, if they are stored."""
+        return read_residuals(self._file)
+
+    def pareto(self, n_parameters: int | None = None) -> Rows:
         """Return the model with the least χ² at each complexity, of those with `n_parameters`."""
         if n_parameters is None:
             return self.rows_at(ranking.pareto_front(self.models))
-        return self.fronts().get(n_parameters, [])
+        return self.fronts().get(n_parameters, Rows.of([], self, self.rank_by))
 
-    def fronts(self) -> dict[int, list[Row]]:
+    def fronts(self) -> dict[int, Rows]:
         """Return the Pareto front for each number of parameters."""
         if "n_parameters" not in self.models:
             return {}
@@ -119,6 +254,12 @@ class Catalogue:
 
         index = find_model(formula, self.models, self.header.campaign)
         return None if index is None else self.rows_at(np.array([index]))[0]
+
+    def why_absent(self, formula: str) -> str:
+        """Say why `find` gives no row for a formula."""
+        from cosmogen_esr.catalogue.search import why_absent
+
+        return f"{formula} is not in this catalogue: {why_absent(formula, self.header)}."
 
     def info(self) -> dict[str, Any]:
         header = self.header

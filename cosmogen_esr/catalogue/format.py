@@ -1,7 +1,7 @@
 """The format of the catalogue, which `docs/catalogue.md` describes: writing it and opening it."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from cosmogen_esr.arrays import Columns
 from cosmogen_esr.cache import replacing, user_path
+from cosmogen_esr.catalogue.residuals import ResidualsOf, write_residuals
 from cosmogen_esr.catalogue.results import Results
 from cosmogen_esr.engines.columns import ENGINES, Status
 from cosmogen_esr.errors import InputError
@@ -43,17 +44,26 @@ class Header:
     """The stage that the run was in, or about to start, when it wrote the file."""
 
 
-def write_catalogue(path: Path, header: Header, models: Results, baselines: Results) -> None:
+def write_catalogue(
+    path: Path,
+    header: Header,
+    models: Results,
+    baselines: Results,
+    residuals_of: ResidualsOf | None = None,
+) -> None:
     """Replace the file whole, so that a reader or a kill never meets half of one."""
-    ranks = {}
+    by, ranks = header.campaign["rank_by"], {}
     if not header.unfinished:  # it can take seconds, which no reader should have to spend
-        ranks["rank"] = place_of(baselines.columns, models.columns, header.campaign["rank_by"])
+        ranks["rank"] = place_of(baselines.columns, models.columns, by)
     with replacing(path) as temporary, h5py.File(temporary, "w", locking=False) as file:
         file.attrs.update(program=_PROGRAM, format=FORMAT)
         file.attrs.update({name: json.dumps(value) for name, value in asdict(header).items()})
         file["reasons"] = np.array(models.reasons, h5py.string_dtype())
         _write_table(file.create_group("models", track_order=True), models.columns)
         _write_table(file.create_group("baselines", track_order=True), baselines.columns | ranks)
+        if residuals_of:
+            group = file.create_group("residuals")
+            write_residuals(group, models.columns, baselines.columns, by, residuals_of)
 
 
 def _write_table(group: Any, table: Columns) -> None:
@@ -74,6 +84,11 @@ class StoredTable(Mapping[str, NDArray[Any]]):
     def __init__(self, group: Any) -> None:
         self._datasets = dict(_datasets(group))
         self._read: Columns = {}
+        self._derived: dict[str, Callable[[NDArray[Any]], NDArray[Any]]] = {}
+
+    def derive(self, name: str, source: str, rule: Callable[[NDArray[Any]], NDArray[Any]]) -> None:
+        """Add a column that an older format lacks, and that follows row by row from another."""
+        self._datasets[name], self._derived[name] = self._datasets[source], rule
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         if name not in self._read:
@@ -89,17 +104,21 @@ class StoredTable(Mapping[str, NDArray[Any]]):
     def __len__(self) -> int:
         return len(self._datasets)
 
-    def rows(self, ids: NDArray[Any]) -> Columns:
+    def rows(self, indices: NDArray[Any]) -> Columns:
         """Read only some rows, in the order given."""
-        rising, order = np.unique(ids, return_inverse=True)
-        if len(rising) > 1000:  # HDF5 is slow at picking many
-            return {name: self[name][ids] for name in self}
-        return {name: self._part(name, rising)[order] for name in self}
+        return {name: self.cells(name, indices) for name in self}
+
+    def cells(self, name: str, indices: NDArray[Any]) -> NDArray[Any]:
+        """Read only some rows of one column."""
+        if name in self._read or len(indices) > 1000:  # HDF5 is slow at picking many
+            return np.asarray(self[name][indices])
+        rising, order = np.unique(indices, return_inverse=True)
+        return np.asarray(self._part(name, rising)[order])
 
     def _part(self, name: str, selection: slice | NDArray[Any]) -> NDArray[Any]:
         dataset = self._datasets[name]
         try:
-            return np.asarray(dataset[selection])
+            return self._derived.get(name, np.asarray)(dataset[selection])
         except OSError:
             raise InputError(f"{dataset.file.filename} is damaged, in column {name}.") from None
 

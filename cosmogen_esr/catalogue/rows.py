@@ -1,19 +1,29 @@
 """One model as people and scripts see it."""
 
+from __future__ import annotations
+
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cosmogen_esr.arrays import FloatArray
 from cosmogen_esr.catalogue.format import LABELS
-from cosmogen_esr.engines.columns import EDGE_BITS
+from cosmogen_esr.catalogue.reference import Prior, Reference, is_corrected
+from cosmogen_esr.catalogue.values import flagged
+from cosmogen_esr.engines.columns import ENGINES
+from cosmogen_esr.errors import InputError, unknown_name
 from cosmogen_esr.expressions.operators import PARAMETER_NAMES
 from cosmogen_esr.inference.ranking import Table
 
-Prior = dict[str, Any] | float
-"""A range, with the keys `min`, `max` and `scale`, or a fixed value."""
-Cells = dict[str, Any]
+if TYPE_CHECKING:
+    from cosmogen_esr.catalogue.symbolic import Quantity
+
+__all__ = ["Baseline", "Reference", "Row", "row_at"]
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,7 @@ class Row:
     prior: dict[str, Prior]
     chi2_fast: float | None
     chi2_by_data: dict[str, float]
+    delta_chi2_by_data: dict[str, float]
     check: dict[str, float]
     parameters: dict[str, float]
     errors: dict[str, float]
@@ -52,6 +63,49 @@ class Row:
     parents: list[int]
     pretest: dict[str, float]
 
+    @property
+    def own_parameters(self) -> dict[str, float]:
+        """The fitted values of the formula's parameters."""
+        return {name: x for name, x in self.parameters.items() if name in PARAMETER_NAMES}
+
+    def sympy(self, quantity: Quantity = "f") -> Any:
+        """Return `"f"`, `"w"` or `"rho"` as a simplified SymPy expression of a and D."""
+        from cosmogen_esr.catalogue.symbolic import expression  # SymPy is slow to load
+
+        return expression(self.formula, self.ansatz, quantity)
+
+    def latex(self, quantity: Quantity = "f") -> str:
+        """Return the same as LaTeX."""
+        from cosmogen_esr.catalogue.symbolic import as_latex
+
+        return as_latex(self.sympy(quantity))
+
+    def w(self, a: ArrayLike, **parameters: float) -> FloatArray:
+        """Return the equation of state, at the best fit or at these values of D, D2 and D3."""
+        from cosmogen_esr.catalogue.symbolic import w_values
+
+        return w_values(self.formula, self.ansatz, self._at(parameters), a)
+
+    def rho(self, a: ArrayLike, **parameters: float) -> FloatArray:
+        """Return the density over today's, at the best fit or at these values of D, D2 and D3."""
+        from cosmogen_esr.catalogue.symbolic import rho_values
+
+        return rho_values(self.formula, self.ansatz, self._at(parameters), a)
+
+    def _at(self, given: Mapping[str, float]) -> dict[str, float]:
+        for name in given:
+            if name not in PARAMETER_NAMES:
+                raise InputError(unknown_name("parameter", name, PARAMETER_NAMES))
+            if name not in _words(self.formula):
+                raise InputError(f"{self.formula} has no {name}, so its value would be ignored.")
+        fixed = {name: x for name, x in self.prior.items() if not isinstance(x, dict)}
+        return fixed | self.own_parameters | dict(given)
+
+    def _repr_html_(self) -> str:
+        from cosmogen_esr.catalogue.notebook import row_html
+
+        return row_html(self)
+
 
 @dataclass(frozen=True)
 class Baseline(Row):
@@ -61,48 +115,21 @@ class Baseline(Row):
     rank: int | None
 
 
-@dataclass(frozen=True)
-class Reference:
-    """What a row is read against."""
-
-    ansatz: str = "fluid"
-    priors: Mapping[str, Prior] = field(default_factory=dict)
-    lambda_cdm: Mapping[str, Cells] = field(default_factory=dict)
-    """Its cells from each engine that fitted it. The confirming engine comes last."""
-
-    @classmethod
-    def of(cls, campaign: Mapping[str, Any], lambda_cdm: Table | None = None) -> "Reference":
-        """Take a campaign as JSON, and a table that holds the fits of ΛCDM, if there are any."""
-        given = campaign["parameters"]
-        priors = {
-            name: given["D"] if given.get(name) is None else given[name] for name in PARAMETER_NAMES
-        }
-        table = lambda_cdm or {}
-        fits = [cells_at(table, index) for index in range(len(table.get("status", ())))]
-        return cls(campaign["ansatz"], priors, {c["engine"]: c for c in fits if "chi2" in c})
-
-    def for_engine(self, engine: str | None, corrected: bool) -> Cells:
-        """Return ΛCDM's cells. A corrected χ² estimates the confirming engine's."""
-        if corrected:
-            return [{}, *self.lambda_cdm.values()][-1]
-        return self.lambda_cdm.get(engine or "", {})
+def _words(formula: str) -> list[str]:
+    return re.findall(r"\w+", formula)
 
 
-def cells_at(table: Table, index: int) -> Cells:
-    """Return the known values of one row, by column."""
-    cells = {name: column[index].item() for name, column in table.items() if column.ndim == 1}
+def _cells(row: Table, reference: Reference) -> dict[str, Any]:
+    """Return the known values of a table of one row, by column."""
+    columns = {name: column for name, column in row.items() if column.ndim == 1}
+    for name in row:
+        if name == "chi2" or name.startswith("chi2_by_data/"):
+            columns[f"delta_{name}"] = reference.excess(row, name)
+        elif name.startswith("check/"):
+            columns[name] = reference.excess(row, name)
+    cells = {name: column.item() for name, column in columns.items()}
     cells = {name: x for name, x in cells.items() if not isinstance(x, float) or math.isfinite(x)}
     return cells | {name: labels[cells[name]] for name, labels in LABELS.items() if name in cells}
-
-
-def group(cells: Cells, name: str) -> dict[str, float]:
-    """Return the cells of a group of columns, such as `derived`."""
-    prefix = f"{name}/"
-    return {key.removeprefix(prefix): x for key, x in cells.items() if key.startswith(prefix)}
-
-
-def _named_bits(bits: int) -> list[str]:
-    return [name for bit, name in enumerate(EDGE_BITS) if bits >> bit & 1]
 
 
 def row_at(
@@ -110,14 +137,19 @@ def row_at(
 ) -> Row:
     """Return one row of a table."""
     if not isinstance(reference, Reference):
-        reference = Reference(lambda_cdm={name: {"chi2": x} for name, x in reference.items()})
-    cells = cells_at(table, index)
+        engines = np.array([ENGINES.index(name) for name in reference])
+        fits = {"engine": engines, "chi2": np.array([*reference.values()])}
+        reference = Reference(lambda_cdm=fits)
+    row = {name: column[index : index + 1] for name, column in table.items()}
+    cells = _cells(row, reference)
+
+    def group(name: str) -> dict[str, float]:
+        prefix = f"{name}/"
+        return {key.removeprefix(prefix): x for key, x in cells.items() if key.startswith(prefix)}
+
     chi2, engine, formula = cells.get("chi2"), cells["engine"], cells["formula"].decode()
-    corrected = engine == "fast" and chi2 is not None and chi2 != cells["chi2_fast"]
-    baseline = reference.for_engine(engine, corrected).get("chi2")
-    unfitted = group(reference.for_engine(engine, corrected=False), "check")
-    own, is_evolved = re.findall(r"\w+", formula), cells.get("origin") == "evolved"
-    parents = table["parents"][index].tolist() if is_evolved and "parents" in table else []
+    is_evolved = cells.get("origin") == "evolved"
+    parents = row["parents"][0].tolist() if is_evolved and "parents" in row else []
     return Row(
         id=cells.get("id"),
         formula=formula,
@@ -128,26 +160,27 @@ def row_at(
         reason=reasons[cells["reason"]] or None,
         engine=None if engine == "none" else engine,
         trusted=None if chi2 is None else cells["trusted"],
-        corrected=corrected,
+        corrected=is_corrected(row).item(),
         chi2=chi2,
-        delta_chi2=None if chi2 is None or baseline is None else chi2 - baseline,
+        delta_chi2=cells.get("delta_chi2"),
         score=None if chi2 is None else chi2 + cells["complexity"],
         description_length=cells.get("description_length"),
-        description_length_terms=group(cells, "description_length_terms"),
-        zeroed=_named_bits(cells.get("zeroed", 0)),
+        description_length_terms=group("description_length_terms"),
+        zeroed=flagged(cells.get("zeroed", 0)),
         log_evidence=cells.get("log_evidence"),
         viable_fraction=cells.get("viable_fraction"),
-        prior={name: prior for name, prior in reference.priors.items() if name in own},
+        prior={name: prior for name, prior in reference.priors.items() if name in _words(formula)},
         chi2_fast=cells.get("chi2_fast"),
-        chi2_by_data=group(cells, "chi2_by_data"),
-        check={k: x - unfitted[k] for k, x in group(cells, "check").items() if k in unfitted},
-        parameters=group(cells, "parameters"),
-        errors=group(cells, "errors"),
-        derived=group(cells, "derived"),
-        at_edge=_named_bits(cells.get("at_edge", 0)),
+        chi2_by_data=group("chi2_by_data"),
+        delta_chi2_by_data=group("delta_chi2_by_data"),
+        check=group("check"),
+        parameters=group("parameters"),
+        errors=group("errors"),
+        derived=group("derived"),
+        at_edge=flagged(cells.get("at_edge", 0)),
         family=cells.get("family"),
         origin=cells.get("origin"),
         generation=cells.get("generation") if is_evolved else None,
         parents=[parent for parent in parents if parent >= 0],
-        pretest=group(cells, "pretest"),
+        pretest=group("pretest"),
     )

@@ -1,18 +1,79 @@
-"""Find a formula in a catalogue, however it is spelled."""
+"""Find a formula in a catalogue however it is spelled, or say why it is not there."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from cosmogen_esr.cosmology.space import model_space
+import numpy as np
+
+from cosmogen_esr.catalogue.format import Header
+from cosmogen_esr.catalogue.reference import Reference
+from cosmogen_esr.catalogue.trees import Tree, tree_of
+from cosmogen_esr.catalogue.wording import joined
+from cosmogen_esr.cosmology.space import DOMAIN
 from cosmogen_esr.expressions.formulas import Formulas
-from cosmogen_esr.expressions.identity import find_row
+from cosmogen_esr.expressions.grammar import Grammar
+from cosmogen_esr.expressions.identity import find_row, viable_masks
 from cosmogen_esr.expressions.parsing import parse
+from cosmogen_esr.expressions.space import Prior, Space, space_for
 from cosmogen_esr.inference.ranking import Table
-from cosmogen_esr.settings.schema import Parameters
+
+
+def _space(campaign: Mapping[str, Any]) -> Space:
+    given = Reference.of(campaign).priors
+    priors = [
+        Prior(x["min"], x["max"], x["scale"] == "log")
+        if isinstance(x, dict)
+        else Prior(x, x, False)
+        for x in (given[name] for name in campaign["grammar"]["parameters"] or "D")
+    ]
+    return space_for(DOMAIN, priors, campaign["ansatz"] == "fluid")
 
 
 def find_model(text: str, models: Table, campaign: Mapping[str, Any]) -> int | None:
-    """Return the id of the model that a formula is, or `None`."""
+    """Return the index of the model that a formula is, or `None`."""
     formula = parse(text)
-    space = model_space(*Parameters.model_validate(campaign["parameters"]).formula_prior)
-    return find_row(formula, Formulas(models["codes"]), models["fingerprint"], space)
+    known = Formulas(models["codes"], np.array(campaign["grammar"].get("constants", ())))
+    return find_row(formula, known, models["fingerprint"], _space(campaign))
+
+
+def _foreign(tree: Tree, grammar: Grammar) -> list[str]:
+    """Return the symbols of a formula that the grammar lacks."""
+    known = {grammar.variable, *grammar.parameters, *grammar.operators, *grammar.constants}
+    if known >= {"div", 1.0}:
+        known.add("inv")
+    symbols = dict.fromkeys(node.symbol for node in tree.nodes() if node.symbol not in known)
+    return [f"constant {x:g}" if isinstance(x, float) else x for x in symbols]
+
+
+def _complexity_limit(header: Header) -> int:
+    campaign = header.campaign
+    if header.provenance.get("search") == "evolve":
+        return int(campaign["evolve"]["max_complexity"])
+    return int(campaign["max_complexity"])
+
+
+def why_absent(text: str, header: Header) -> str:
+    """Explain the absence of a formula for which `find_model` found nothing."""
+    formula, space = parse(text), _space(header.campaign)
+    grammar, limit = Grammar.model_validate(header.campaign["grammar"]), _complexity_limit(header)
+    has_priors = formula.parameter_count[0] <= space.samples.shape[1]
+    if has_priors and not viable_masks(formula, space).any():
+        needs = "real, finite and of one sign" if space.up_to_factor else "real and finite"
+        return (
+            f"it is nowhere defined. At no point of the prior is it {needs} "
+            f"for every a from {DOMAIN[0]:g} to {DOMAIN[1]:g}"
+        )
+    causes = []
+    if foreign := _foreign(tree_of(text), grammar):
+        causes.append(f"outside the grammar, which has no {joined(foreign, 'or')}")
+    elif not grammar.within_limits(formula)[0]:
+        causes.append("outside the grammar, which limits nesting and depth")
+    if (complexity := formula.complexity[0]) > limit:
+        beyond = ", and evolution did not reach it" if header.counts.get("evolved") else ""
+        causes.append(f"too complex, at {complexity} where the search ended at {limit}{beyond}")
+    if causes:
+        return f"it is {'; and '.join(causes)}"
+    return {
+        "evolve": "evolution never proposed it",
+        "rescore": "it was not among the models that were rescored",
+    }.get(header.provenance.get("search", ""), "it is defined on too little of the prior")

@@ -1,9 +1,15 @@
 """What a catalogue found, in the words that the terminal, a notebook and the web page share."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from cosmogen_esr.catalogue.rows import Prior, Row
+if TYPE_CHECKING:  # `--help` loads this module, and must not wait for NumPy
+    from cosmogen_esr.catalogue.reference import Prior
+    from cosmogen_esr.catalogue.rows import Row
 
+ENGINE_NAMES = {"fast": "the fast engine", "class": "CLASS", "montepython": "MontePython"}
 EXCLUDED = 9.0  # a Δχ² of three standard deviations
 UNTRUSTED = "outside the fast engine's calibrated range, so χ² is only a rough estimate"
 RANKINGS = {
@@ -14,10 +20,10 @@ RANKINGS = {
 }
 
 
-def joined(parts: Iterable[str]) -> str:
+def joined(parts: Iterable[str], word: str = "and") -> str:
     """Return `a, b and c`."""
-    *first, last = parts
-    return f"{', '.join(first)} and {last}" if first else last
+    *first, last = list(parts) or [""]
+    return f"{', '.join(first)} {word} {last}" if first else last
 
 
 def counted(count: int, noun: str) -> str:
@@ -42,15 +48,15 @@ def ties_text(ties: int, best: Row) -> str:
     return f"{others} with the best: χ² within 1 of {best.chi2:.2f}."
 
 
-def exclusion_text(rows: Sequence[Row]) -> str | None:
-    """Say so if data that were not fitted exclude any of a leaderboard's rows."""
+def exclusion_text(rows: Sequence[Row], is_whole: bool = True) -> str | None:
+    """Say so if data that were not fitted exclude any row of a leaderboard, whole or filtered."""
     checked = [row for row in rows if row.check]
     excluded = [row for row in checked if max(row.check.values()) > EXCLUDED]
     if not excluded:
         return None
     first = excluded[0]
     figures = joined(f"{x:.0f} on {name}" for name, x in first.check.items() if x > EXCLUDED)
-    which = "the best model, " if first is rows[0] else ""
+    which = "the best model, " if is_whole and first is rows[0] else ""
     text = f"Data that were not fitted exclude {which}{first.formula}"
     text += f": its χ² is worse than ΛCDM's by {figures}."
     if len(checked) > 1:

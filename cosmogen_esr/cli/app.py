@@ -12,25 +12,30 @@ from cosmogen_esr.settings.choices import EngineName
 app = App(
     name="cosmogen-esr",
     help="Try every dark-energy formula up to a given complexity against cosmological data.",
+    help_format="plaintext",  # Markdown takes a tenth of a second to load
     default_parameter=Parameter(negative=()),
 )
 
 Formula = Annotated[
-    str, Parameter(allow_leading_hyphen=True, help="The paper's f, such as `D*a - log(D*a)`.")
+    str, Parameter(allow_leading_hyphen=True, help="The paper's f, such as 'D*a - log(D*a)'.")
 ]
-Campaign = Annotated[str, Parameter(help="A TOML file, or a bundled campaign such as `tensions`.")]
+Campaign = Annotated[str, Parameter(help="A TOML file, or a bundled campaign such as tensions.")]
 CataloguePath = Annotated[Path, Parameter(help="A catalogue, or its run folder.")]
 Overrides = Annotated[
     Sequence[str],
     Parameter(
         name="--set",
         show_default=False,
-        help="Change a setting, as in `confirm.top=5`. Repeatable.",
+        help="Change a setting, as in confirm.top=5. Repeatable.",
     ),
 ]
 Assignments = Annotated[Sequence[str], Parameter(consume_multiple=True, show_default=False)]
 Engine = Annotated[EngineName, Parameter(help="What computes χ².")]
 Json = Annotated[bool, Parameter(name="--json", show_default=False, help="Print JSON.")]
+
+
+def id_or_formula(text: str) -> int | str:
+    return int(text) if text.isdecimal() and len(text) < 19 else text
 
 
 def parse_point(assignments: Sequence[str]) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """The commands that read a catalogue."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,24 +8,44 @@ from cyclopts import Parameter, validators
 
 from cosmogen_esr import api
 from cosmogen_esr.cli import display
-from cosmogen_esr.cli.app import (
-    Assignments,
-    CataloguePath,
-    Formula,
-    Json,
-    Overrides,
-    app,
-    parse_point,
-)
-from cosmogen_esr.cli.bars import ProgressBars
-from cosmogen_esr.errors import InputError
+from cosmogen_esr.cli.app import CataloguePath, Formula, Json, app, id_or_formula
 from cosmogen_esr.settings.choices import Ranking
 
 if TYPE_CHECKING:
     from cosmogen_esr.catalogue.catalogue import Catalogue
 
+DEFAULT_COUNT = 20
 
-def _open(path: Path) -> "Catalogue":
+Count = Annotated[
+    int, Parameter(name="-n", validator=validators.Number(gte=0), help="How many rows.")
+]
+By = Annotated[Ranking | None, Parameter(help="The order. The default is the campaign's rank_by.")]
+Where = Annotated[
+    str | None,
+    Parameter(
+        allow_leading_hyphen=True, help='A condition, such as "complexity <= 9 and H0 > 71".'
+    ),
+]
+Contains = Annotated[
+    Sequence[str],
+    Parameter(
+        allow_leading_hyphen=True,
+        show_default=False,
+        help='A part of the formula, such as "log(D*a)", or an operator\'s name. Repeatable.',
+    ),
+]
+Every = Annotated[
+    bool,
+    Parameter(
+        name="--all",
+        show_default=False,
+        help="Also models that repeat a better one's family or history.",
+    ),
+]
+
+
+def opened(path: Path) -> "Catalogue":
+    """Open a catalogue, and warn if it is unfinished."""
     catalogue = api.open_catalogue(path)
     if warning := catalogue.unfinished:
         display.note(warning)
@@ -33,8 +54,8 @@ def _open(path: Path) -> "Catalogue":
 
 @app.command
 def info(catalogue: CataloguePath, /, *, as_json: Json = False) -> None:
-    """Show a catalogue's counts, times, settings and ΛCDM baseline."""
-    summary = _open(catalogue).info()
+    """Show a catalogue's counts, times, settings and baselines."""
+    summary = opened(catalogue).info()
     display.json(summary) if as_json else display.info(summary)
 
 
@@ -43,21 +64,20 @@ def top(
     catalogue: CataloguePath,
     /,
     *,
-    count: Annotated[int, Parameter(name="-n", validator=validators.Number(gte=0))] = 20,
-    by: Ranking | None = None,
-    every: Annotated[bool, Parameter(name="--all", show_default=False)] = False,
+    count: Count = DEFAULT_COUNT,
+    by: By = None,
+    where: Where = None,
+    contains: Contains = (),
+    every: Every = False,
     as_json: Json = False,
 ) -> None:
-    """Show the leaderboard: one row for each family and fitted history.
-
-    Args:
-        count: How many rows.
-        by: The order. The default is the campaign's `rank_by`.
-        every: Also show models that repeat a better one's family or history.
-    """
-    opened = _open(catalogue)
-    rows = opened.top(count, by, fold=not every)
-    display.json(rows) if as_json else display.leaderboard(opened, rows, by or opened.rank_by)
+    """Show the leaderboard: one row for each family and fitted history."""
+    source = opened(catalogue)
+    rows = source.top(count, by, fold=not every, where=where, contains=contains)
+    if as_json:
+        display.json(rows)
+    else:
+        display.leaderboard(source, rows, by or source.rank_by, bool(where or contains))
 
 
 @app.command
@@ -73,53 +93,44 @@ def pareto(
     Args:
         parameters: Only models with this many parameters in their formula.
     """
-    opened = _open(catalogue)
+    source = opened(catalogue)
     if as_json:
-        display.json(opened.pareto(parameters))
-    elif parameters is None and (fronts := opened.fronts()):
-        display.fronts(fronts, opened.rank_by)
+        display.json(source.pareto(parameters))
+    elif parameters is None and (fronts := source.fronts()):
+        display.fronts(fronts, source.rank_by)
     else:
-        display.table(opened.pareto(parameters), opened.rank_by)
+        display.table(source.pareto(parameters), source.rank_by, parameters is not None)
+
+
+@app.command
+def show(
+    catalogue: CataloguePath,
+    model: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    /,
+    *,
+    as_json: Json = False,
+) -> None:
+    """Show one model in full.
+
+    Args:
+        model: Its id, or its formula.
+    """
+    portrait = opened(catalogue).show(id_or_formula(model))
+    display.json(portrait) if as_json else display.portrait(portrait)
 
 
 @app.command
 def find(
     catalogue: CataloguePath, formula: Formula, /, *more: Formula, as_json: Json = False
 ) -> None:
-    """Show the row of each formula, however it is spelled."""
-    opened, formulas = _open(catalogue), (formula, *more)
-    rows = [opened.find(text) for text in formulas]
-    display.json(rows) if as_json else display.found(formulas, rows)
-
-
-@app.command
-def export(
-    source: Annotated[str, Parameter(allow_leading_hyphen=True)],
-    model: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
-    /,
-    *,
-    output: Path,
-    campaign: str | None = None,
-    at: Assignments = (),
-    overrides: Overrides = (),
-) -> None:
-    """Write a CLASS .ini and a MontePython set-up, to run and edit by hand.
-
-    Use `export CATALOGUE ID` for a row, or `export FORMULA --campaign C` for any formula.
-
-    Args:
-        source: A catalogue or, with --campaign, a formula.
-        model: The row of the catalogue: its id, or its formula.
-        output: A new folder.
-        campaign: The data and settings for a formula.
-        at: NAME=VALUE for the point. The default is the best fit.
-    """
-    point, bars = parse_point(at), ProgressBars()
-    if campaign is not None and model is None:
-        folder = api.export(source, campaign, output, at=point, overrides=overrides, progress=bars)
-    elif campaign is None and model is not None:
-        row = int(model) if model.isdecimal() else model
-        folder = api.export_row(source, row, output, at=point, overrides=overrides, progress=bars)
+    """Show the row of each formula, however it is spelled, or why it has none."""
+    source, formulas = opened(catalogue), (formula, *more)
+    rows = [source.find(text) for text in formulas]
+    results = [row or source.why_absent(text) for text, row in zip(formulas, rows, strict=True)]
+    if as_json:
+        display.json(rows)
+        for result in results:
+            if isinstance(result, str):
+                display.note(result)
     else:
-        raise InputError("export takes either CATALOGUE ID, or FORMULA --campaign C.")
-    display.note(f"Wrote {folder}. Its run_class.sh and run_montepython.sh start the two codes.")
+        display.found(results)

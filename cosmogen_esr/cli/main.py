@@ -8,7 +8,13 @@ from typing import NoReturn
 
 from cyclopts import CycloptsError
 
-from cosmogen_esr.cli import browsing, computing, display, listing  # noqa: F401  they add their commands
+from cosmogen_esr.cli import (  # noqa: F401  they add their commands
+    browsing,
+    computing,
+    display,
+    listing,
+    publishing,
+)
 from cosmogen_esr.cli.app import app
 from cosmogen_esr.errors import CosmogenError, InputError
 

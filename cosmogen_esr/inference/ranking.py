@@ -76,10 +76,12 @@ def _precedence(models: Table, values: FloatArray, by: str) -> FloatArray:
     return values - CLASS_NOISE * _PER_CHI2[by] * is_confirmed(models)
 
 
-def ranked(values: FloatArray) -> IntArray:
+def ranked(values: FloatArray, count: int | None = None) -> IntArray:
     """Return the models that have a finite value, best first; the earlier wins a draw."""
     finite = np.flatnonzero(np.isfinite(values))
-    return finite[np.argsort(values[finite], kind="stable")]
+    if count is not None and count < len(finite):
+        finite = finite[values[finite] <= np.partition(values[finite], count)[count]]
+    return finite[np.argsort(values[finite], kind="stable")][:count]
 
 
 def distinct(models: Table, order: IntArray) -> Iterator[int]:

@@ -1,9 +1,11 @@
 """The look that every figure shares, on the web page and in a paper."""
 
+import io
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cosmogen_esr.cache import replacing
@@ -15,6 +17,26 @@ SIZE = (5.2, 3.7)  # inches; at the width of a journal's column, the letters are
 
 _SAVING: dict[Any, Any] = {"pdf.fonttype": 42, "svg.hashsalt": "cosmogen-esr"}
 _UNDATED: dict[str, dict[str, Any]] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
+_REDSHIFTS = (0, 0.2, 0.5, 1, 2, 3, 5)
+
+
+class BaselineStyle(NamedTuple):
+    line: dict[str, Any]
+    marker: dict[str, Any]
+
+
+def _baseline(label: str, dashes: str, marker: str) -> BaselineStyle:
+    return BaselineStyle(
+        {"label": label, "color": INK, "linewidth": 0.9, "linestyle": dashes},
+        {"label": label, "color": "white", "markersize": 7, "marker": marker},
+    )
+
+
+BASELINE_STYLES = {
+    "ΛCDM": _baseline("ΛCDM", ":", "s"),
+    "wCDM": _baseline("$w$CDM", "-.", "^"),
+    "w0waCDM": _baseline("$w_0w_a$CDM", "--", "D"),
+}
 
 
 def new_figure(columns: int = 1, rows: int = 1) -> Figure:
@@ -26,9 +48,46 @@ def new_figure(columns: int = 1, rows: int = 1) -> Figure:
     return figure
 
 
+def new_axes(scale: float = 1) -> tuple[Figure, Axes]:
+    figure = new_figure()
+    figure.set_size_inches(scale * SIZE[0], scale * SIZE[1])
+    return figure, figure.axes[0]
+
+
+def add_legend(axes: Axes) -> None:
+    """Put the key above the plot, where it hides nothing."""
+    if labels := axes.get_legend_handles_labels()[1]:
+        axes.figure.legend(
+            loc="outside upper center",
+            ncols=4 if len(labels) == 4 else 3,
+            frameon=False,
+            fontsize=9,
+            columnspacing=1.2,
+            handletextpad=0.5,
+        )
+
+
+def add_redshifts(axes: Axes) -> None:
+    """Label an axis of the scale factor, and mark redshifts along the top."""
+    axes.set_xlabel("scale factor $a$")
+    axes.tick_params(which="both", top=False)
+    top = axes.secondary_xaxis("top")
+    shown = [z for z in _REDSHIFTS if 1 / (1 + z) >= axes.get_xlim()[0]]
+    top.set_xticks([1 / (1 + z) for z in shown], [f"{z:g}" for z in shown])
+    top.tick_params(direction="in")
+    top.set_xlabel("redshift $z$")
+
+
 def plain(text: str) -> str:
     """Return a user's text as a label in which Matplotlib finds no mathematics."""
     return text.replace("$", r"\$")
+
+
+def svg_of(figure: Figure) -> str:
+    drawn = io.StringIO()
+    with matplotlib.rc_context(_SAVING):
+        figure.savefig(drawn, format="svg", dpi=200, metadata=_UNDATED[".svg"])
+    return drawn.getvalue()
 
 
 def save_figure(figure: Figure, path: Path) -> None:

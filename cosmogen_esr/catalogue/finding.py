@@ -1,0 +1,86 @@
+"""What a catalogue found, in a few plain sentences."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from cosmogen_esr.catalogue import wording
+from cosmogen_esr.catalogue.rows import Row
+from cosmogen_esr.catalogue.wording import ENGINE_NAMES, counted, joined
+
+if TYPE_CHECKING:
+    from cosmogen_esr.catalogue.catalogue import Catalogue
+
+
+def finding(catalogue: Catalogue, rows: Sequence[Row]) -> list[str]:
+    """Describe a leaderboard in the campaign's own order."""
+    if not rows:
+        return ["No model has been fitted."]
+    best = rows[0]
+    assert best.id is not None
+    sentences = (
+        _winner(catalogue, best),
+        _against_lambda_cdm(catalogue, best),
+        wording.ties_text(catalogue.ties(best.id), best),
+        _confirmation(catalogue, best),
+        _edges(best),
+    )
+    return [sentence for sentence in sentences if sentence]
+
+
+def cautions(catalogue: Catalogue, rows: Sequence[Row]) -> list[str]:
+    """Return what a reader must know before believing the finding."""
+    mock, failed = catalogue.header.campaign.get("mock"), len(catalogue.failures())
+    sentences = (
+        catalogue.unfinished,
+        mock and f"These are mock data, made from the formula {mock['formula']}.",
+        wording.exclusion_text(rows),
+        failed and f"{counted(failed, 'fit')} failed, and took no part in the ranking.",
+    )
+    return [sentence for sentence in sentences if sentence]
+
+
+def _winner(catalogue: Catalogue, best: Row) -> str:
+    fitted = counted(catalogue.header.counts["screened"], "model")
+    symbol = "w(a) =" if best.ansatz == "eos" else "ρ(a) ∝ 1/f(a), with f ="
+    values = joined(f"{name} = {x:.3g}" for name, x in best.own_parameters.items())
+    at = f" at {values}" if values and best.n_parameters != 0 else ""
+    return (
+        f"Of {fitted} fitted to {joined(best.chi2_by_data)}, the best by "
+        f"{wording.RANKINGS[catalogue.rank_by]} is {symbol} {best.formula}{at}."
+    )
+
+
+def _against_lambda_cdm(catalogue: Catalogue, best: Row) -> str | None:
+    baseline = catalogue.baseline
+    if best.delta_chi2 is None or baseline is None:
+        return None
+    if abs(best.derived["w0"] + 1) < 1e-6 and abs(best.derived["wa"]) < 1e-6 and baseline.rank == 1:
+        return "That is ΛCDM: no other formula improves the fit by enough to rank above it."
+    text = f"Against ΛCDM it has Δχ² = {best.delta_chi2:+.1f}"
+    if best.n_parameters is not None:
+        text += f" with {counted(best.n_parameters, 'more parameter')}"
+    if best.description_length is not None and baseline.description_length is not None:
+        saved = baseline.description_length - best.description_length
+        text += f", and a description that is {abs(saved):.1f} nats "
+        text += "shorter" if saved > 0 else "longer"
+    ranks = [f"{row.name} would rank {row.rank:,}" for row in catalogue.baselines if row.rank]
+    return f"{text}. Among distinct models, {joined(ranks)}." if ranks else f"{text}."
+
+
+def _confirmation(catalogue: Catalogue, best: Row) -> str:
+    if best.engine == "fast":
+        caveat = f" It is {wording.UNTRUSTED}." if best.trusted is False else ""
+        return f"Its fit is the fast engine's, and was not confirmed in a Boltzmann code.{caveat}"
+    engine, count = ENGINE_NAMES[str(best.engine)], catalogue.header.counts["confirmed"]
+    text = f"It was {'confirmed' if best.chi2_fast is not None else 'fitted'} in {engine}"
+    if count > 1:
+        text += f", as {'was' if count == 2 else 'were'} {counted(count - 1, 'other model')}"
+    if best.chi2 is not None and best.chi2_fast is not None:
+        text += f"; the fast engine's χ² for it differs by {abs(best.chi2 - best.chi2_fast):.2f}"
+    return f"{text}."
+
+
+def _edges(best: Row) -> str | None:
+    return f"Its fit ends on a bound of {joined(best.at_edge)}." if best.at_edge else None

@@ -1,0 +1,85 @@
+"""Residuals against the data, kept in the catalogue so that a report needs no data."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from cosmogen_esr.arrays import Columns, FloatArray, IntArray
+from cosmogen_esr.engines.columns import Status
+from cosmogen_esr.inference.ranking import leaderboard
+
+FEATURED = 100
+"""The length of the report's leaderboard. Only its rows have residuals."""
+_LABELS = ("data", "title", "x_label")
+
+
+class Panel(Protocol):
+    """Some points of one data set."""
+
+    @property
+    def data(self) -> str: ...
+    @property
+    def title(self) -> str: ...
+    @property
+    def x_label(self) -> str: ...
+    @property
+    def log_x(self) -> bool: ...
+    @property
+    def x(self) -> FloatArray: ...
+    @property
+    def residuals(self) -> FloatArray:
+        """(data − model)/σ, as [row, point]."""
+
+
+ResidualsOf = Callable[[Columns], Sequence[Panel]]
+
+
+@dataclass(frozen=True)
+class StoredPanel:
+    data: str
+    title: str
+    x_label: str
+    log_x: bool
+    x: FloatArray
+    lambda_cdm: FloatArray
+    models: dict[int, FloatArray]  # by id
+
+
+def _taken(table: Columns, rows: IntArray) -> Columns:
+    return {name: column[rows] for name, column in table.items()}
+
+
+def write_residuals(
+    group: Any, models: Columns, baselines: Columns, by: str, residuals_of: ResidualsOf
+) -> None:
+    """Store those of the leaderboard's rows, and of the last fit of ΛCDM."""
+    is_lambda = (baselines.get("name", b"LCDM") == b"LCDM") & (baselines["status"] == Status.OK)
+    featured = leaderboard(models, by, FEATURED)
+    if not (is_lambda.any() and len(featured)):
+        return
+    group["id"] = models["id"][featured]
+    references = residuals_of(_taken(baselines, np.flatnonzero(is_lambda)[-1:]))
+    panels = zip(residuals_of(_taken(models, featured)), references, strict=True)
+    for number, (panel, reference) in enumerate(panels):
+        stored = group.create_group(str(number))
+        stored.attrs.update({name: getattr(panel, name) for name in (*_LABELS, "log_x")})
+        stored["x"] = panel.x
+        stored["lambda_cdm"] = np.float32(reference.residuals[0])
+        stored["models"] = np.float32(panel.residuals)
+
+
+def read_residuals(file: Any) -> list[StoredPanel]:
+    group = file.get("residuals", {})
+    stored = [group[str(number)] for number in range(len(group) - 1)]
+    return [
+        StoredPanel(
+            **{name: str(panel.attrs[name]) for name in _LABELS},
+            log_x=bool(panel.attrs["log_x"]),
+            x=panel["x"][:],
+            lambda_cdm=panel["lambda_cdm"][:],
+            models=dict(zip(group["id"][:].tolist(), panel["models"][:], strict=True)),
+        )
+        for panel in stored
+    ]
