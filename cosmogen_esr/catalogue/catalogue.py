@@ -81,7 +81,7 @@ class Catalogue:
         from cosmogen_esr.catalogue.notebook import rows_html
 
         rows = self.top(5)
-        summary = [" ".join(finding.finding(self, rows)), *finding.cautions(self, rows)]
+        summary = [*finding.finding(self, rows), *finding.cautions(self, rows)]
         return rows_html(rows, self.rank_by, summary)
 
     @property

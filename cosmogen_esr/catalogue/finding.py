@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -14,19 +15,17 @@ if TYPE_CHECKING:
 
 
 def finding(catalogue: Catalogue, rows: Sequence[Row]) -> list[str]:
-    """Describe a leaderboard in the campaign's own order."""
+    """Describe a leaderboard in the campaign's own order, in three short paragraphs."""
     if not rows:
         return ["No model has been fitted."]
     best = rows[0]
     assert best.id is not None
-    sentences = (
-        _winner(catalogue, best),
-        _against_lambda_cdm(catalogue, best),
-        wording.ties_text(catalogue.ties(best.id), best),
-        _confirmation(catalogue, best),
-        _edges(best),
+    paragraphs = (
+        (_winner(catalogue, best), _against_lambda_cdm(catalogue, best), _edges(best)),
+        (wording.ties_text(catalogue.ties(best.id), best), _baseline_ranks(catalogue)),
+        (_confirmation(catalogue, best),),
     )
-    return [sentence for sentence in sentences if sentence]
+    return [" ".join(filter(None, sentences)) for sentences in paragraphs]
 
 
 def cautions(catalogue: Catalogue, rows: Sequence[Row]) -> list[str]:
@@ -58,15 +57,20 @@ def _against_lambda_cdm(catalogue: Catalogue, best: Row) -> str | None:
         return None
     if abs(best.derived["w0"] + 1) < 1e-6 and abs(best.derived["wa"]) < 1e-6 and baseline.rank == 1:
         return "That is ΛCDM: no other formula improves the fit by enough to rank above it."
-    text = f"Against ΛCDM it has Δχ² = {best.delta_chi2:+.1f}"
+    text = f"Against ΛCDM it has Δχ² = {best.delta_chi2:+z.1f}".replace("-", "−")
     if best.n_parameters is not None:
         text += f" with {counted(best.n_parameters, 'more parameter')}"
     if best.description_length is not None and baseline.description_length is not None:
         saved = baseline.description_length - best.description_length
         text += f", and a description that is {abs(saved):.1f} nats "
         text += "shorter" if saved > 0 else "longer"
-    ranks = [f"{row.name} would rank {row.rank:,}" for row in catalogue.baselines if row.rank]
-    return f"{text}. Among distinct models, {joined(ranks)}." if ranks else f"{text}."
+    return f"{text}."
+
+
+def _baseline_ranks(catalogue: Catalogue) -> str | None:
+    ranks = [f"{row.name} would take place {row.rank:,}" for row in catalogue.baselines if row.rank]
+    ranks[1:] = [text.replace(" would take", "") for text in ranks[1:]]
+    return f"Among distinct models, {joined(ranks)}." if ranks else None
 
 
 def _confirmation(catalogue: Catalogue, best: Row) -> str:
@@ -78,7 +82,8 @@ def _confirmation(catalogue: Catalogue, best: Row) -> str:
     if count > 1:
         text += f", as {'was' if count == 2 else 'were'} {counted(count - 1, 'other model')}"
     if best.chi2 is not None and best.chi2_fast is not None:
-        text += f"; the fast engine's χ² for it differs by {abs(best.chi2 - best.chi2_fast):.2f}"
+        error = math.ceil(100 * abs(best.chi2 - best.chi2_fast)) / 100
+        text += f"; the fast engine's χ² for it was right to {error:.2f}"
     return f"{text}."
 
 

@@ -118,7 +118,7 @@ class StoredTable(Mapping[str, NDArray[Any]]):
     def _part(self, name: str, selection: slice | NDArray[Any]) -> NDArray[Any]:
         dataset = self._datasets[name]
         try:
-            return self._derived.get(name, np.asarray)(dataset[selection])
+            return np.asarray(self._derived.get(name, np.asarray)(dataset[selection]))
         except OSError:
             raise InputError(f"{dataset.file.filename} is damaged, in column {name}.") from None
 

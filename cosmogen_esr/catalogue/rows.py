@@ -82,13 +82,13 @@ class Row:
 
     def w(self, a: ArrayLike, **parameters: float) -> FloatArray:
         """Return the equation of state, at the best fit or at these values of D, D2 and D3."""
-        from cosmogen_esr.catalogue.symbolic import w_values
+        from cosmogen_esr.catalogue.histories import w_values
 
         return w_values(self.formula, self.ansatz, self._at(parameters), a)
 
     def rho(self, a: ArrayLike, **parameters: float) -> FloatArray:
         """Return the density over today's, at the best fit or at these values of D, D2 and D3."""
-        from cosmogen_esr.catalogue.symbolic import rho_values
+        from cosmogen_esr.catalogue.histories import rho_values
 
         return rho_values(self.formula, self.ansatz, self._at(parameters), a)
 

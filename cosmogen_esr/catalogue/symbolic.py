@@ -1,16 +1,12 @@
-"""A formula in SymPy, built node by node, and what follows from it: ρ(a), w(a) and LaTeX."""
+"""A formula in SymPy, built node by node, with its ρ(a) and w(a), as text or LaTeX."""
 
-from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, Literal
 
-import numpy as np
 import sympy
-from numpy.typing import ArrayLike
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
-from cosmogen_esr.arrays import FloatArray
 from cosmogen_esr.catalogue.trees import Tree, operation, tree_of
 from cosmogen_esr.errors import InputError, unknown_name
 from cosmogen_esr.expressions.operators import PARAMETER_NAMES, VARIABLE_NAME
@@ -47,6 +43,16 @@ def _held_if_huge(operand: Any) -> Any:
     return sympy.UnevaluatedExpr(operand) if is_huge else operand
 
 
+def _signs_in_front(product: Any) -> Any:
+    """Write `x*(-a - 1)` as `-x*(a + 1)`."""
+    factors = list(sympy.Mul.make_args(product))
+    for place, factor in enumerate(factors[:] if len(factors) > 1 else ()):
+        if factor.is_Add and all(term.could_extract_minus_sign() for term in factor.args):
+            factors[place] = -factor
+            factors.append(-1)
+    return sympy.Mul(*factors)
+
+
 def _tidy(expression: Any) -> Any:
     """Return the shortest of a few rewritings. Unlike `simplify`, none of them can take long."""
     if sympy.count_ops(expression) > _MOST_TO_TIDY:
@@ -55,7 +61,7 @@ def _tidy(expression: Any) -> Any:
     over_one_line = sympy.factor_terms(sympy.together(merged))
     multiplied_out = sympy.factor_terms(sympy.together(sympy.expand_mul(merged)))
     forms = (merged, expression, sympy.powsimp(over_one_line), sympy.powsimp(multiplied_out))
-    return min(forms, key=sympy.count_ops)
+    return min(map(_signs_in_front, forms), key=sympy.count_ops)
 
 
 @lru_cache(maxsize=1024)
@@ -75,47 +81,6 @@ def expression(formula: str, ansatz: str, quantity: Quantity = "f") -> Any:
     if quantity == "rho":
         return sympy.powsimp(f.xreplace({A: sympy.S.One}) / f)
     return _tidy(A * f.diff(A) / f) / 3 - 1  # CosmoGen Eq. 1
-
-
-def _values(form: Any, parameters: Mapping[str, float], a: ArrayLike) -> FloatArray:
-    """Evaluate in extended precision, whose range holds such factors as exp(1000 a)."""
-    names = sorted(symbol.name for symbol in form.free_symbols - {A})
-    if missing := [name for name in names if name not in parameters]:
-        raise InputError(f"this row has no fitted {missing[0]}. Give one, as in {missing[0]}=0.5.")
-    points = np.asarray(a, np.longdouble)
-    with np.errstate(all="ignore"):
-        values = _compiled(form, tuple(names))(
-            points, *(np.longdouble(parameters[n]) for n in names)
-        )
-        return np.asarray(values + np.zeros_like(points), np.float64)[()]
-
-
-@lru_cache(maxsize=1024)
-def _compiled(form: Any, names: tuple[str, ...]) -> Any:
-    return sympy.lambdify([A, *(SYMBOLS[name] for name in names)], form, [np], docstring_limit=0)
-
-
-def w_values(
-    formula: str, ansatz: str, parameters: Mapping[str, float], a: ArrayLike
-) -> FloatArray:
-    return _values(expression(formula, ansatz, "w"), parameters, a)
-
-
-def rho_values(
-    formula: str, ansatz: str, parameters: Mapping[str, float], a: ArrayLike
-) -> FloatArray:
-    if ansatz == "fluid":
-        return _values(expression(formula, ansatz, "rho"), parameters, a)
-    from scipy.integrate import tanhsinh  # slow to load
-
-    def slope(ln_a: FloatArray) -> FloatArray:
-        return 3 * (1 + w_values(formula, ansatz, parameters, np.exp(ln_a)))
-
-    with np.errstate(all="ignore"):
-        ln_rho = tanhsinh(
-            slope, np.log(np.asarray(a, float)), 0.0, atol=1e-10, rtol=1e-10, minlevel=4
-        )
-        return np.where(ln_rho.success, np.exp(ln_rho.integral), np.nan)[()]
 
 
 class _PlusFirst:

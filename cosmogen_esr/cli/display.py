@@ -62,6 +62,9 @@ def pairs(facts: Mapping[str, object]) -> None:
     show(drawn)
 
 
+_pairs = pairs
+
+
 def _lines(*lines: str | None) -> None:
     for line in filter(None, lines):
         show(line)

@@ -82,7 +82,7 @@ def pareto(catalogue: Catalogue, fronts: dict[int, Sequence[Row]]) -> Figure:
 
 def _limits(values: FloatArray, marks: Sequence[float]) -> tuple[float, float]:
     """Hold every mark, and all but the outliers among the values."""
-    ends = [*np.quantile(values, [0.01, 0.99]), *marks]
+    ends = [*np.quantile(values, [0.01, 0.99], method="nearest"), *marks]
     margin = 0.08 * (max(ends) - min(ends)) or 0.01
     return min(ends) - margin, max(ends) + margin
 
@@ -97,7 +97,7 @@ def _best_in_each_cell(axes: Axes, x: FloatArray, y: FloatArray, chi2: FloatArra
     np.minimum.at(least, cell, chi2[inside])
     is_best = chi2[inside] == least[cell]
     chosen = inside[is_best][np.unique(cell[is_best], return_index=True)[1]]
-    return chosen[np.argsort(-chi2[chosen], kind="stable")]
+    return np.asarray(chosen[np.argsort(-chi2[chosen], kind="stable")])
 
 
 def plane(catalogue: Catalogue, best: Row, x_name: str, y_name: str) -> Figure | None:
