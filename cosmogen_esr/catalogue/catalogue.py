@@ -14,7 +14,7 @@ from cosmogen_esr.arrays import BoolArray, IntArray
 from cosmogen_esr.catalogue import finding
 from cosmogen_esr.catalogue.baselines import LAMBDA_CDM, baseline_rows, reference_of
 from cosmogen_esr.catalogue.filters import Filter
-from cosmogen_esr.catalogue.format import FILE_NAME, StoredTable, open_file, read_header
+from cosmogen_esr.catalogue.format import FILE_NAME, StoredTable, open_file, read_header, readable
 from cosmogen_esr.catalogue.residuals import StoredPanel, read_residuals
 from cosmogen_esr.catalogue.rows import Baseline, Row, row_at
 from cosmogen_esr.catalogue.structure import containing, depends_on_d
@@ -64,11 +64,12 @@ class Catalogue:
     def __init__(self, path: str | Path) -> None:
         file = self._file = open_file(Path(path))
         self.path = Path(file.filename).absolute()
-        self.format = int(file.attrs["format"])
-        self.header = read_header(file)
-        self.models = StoredTable(file["models"])
-        self._reasons = file["reasons"].asstr()[:].tolist()
-        self._baseline_table = dict(StoredTable(file["baselines"]))
+        with readable(file):
+            self.format = int(file.attrs["format"])
+            self.header = read_header(file)
+            self.models = StoredTable(file["models"])
+            self._reasons = file["reasons"].asstr()[:].tolist()
+            self._baseline_table = dict(StoredTable(file["baselines"]))
         self.reference = reference_of(self._baseline_table, self.header)
         if self.format == 1:
             self.models.derive("n_parameters", "codes", lambda x: depends_on_d(x).astype(np.uint8))
@@ -125,11 +126,12 @@ class Catalogue:
     def indices(self, ids: ArrayLike | Sequence[int | None]) -> IntArray:
         """Return where these ids are in the columns. After `rescore`, ids have gaps."""
         known, wanted = self.models["id"], np.asarray(ids)
-        if len(absent := wanted[~np.isin(wanted, known)]):
+        places = np.searchsorted(known, wanted)
+        if len(absent := wanted[places == np.searchsorted(known, wanted, "right")]):
             gaps = ", with gaps" if len(known) and known[-1] - known[0] >= len(known) else ""
             span = f"ids run from {known[0]} to {known[-1]}{gaps}" if len(known) else "it is empty"
             raise InputError(f"there is no model {absent[0]}: {span}.")
-        return np.asarray(np.searchsorted(known, wanted), np.int64)
+        return np.asarray(places, np.int64)
 
     def rows_at(self, indices: IntArray, by: str | None = None) -> Rows:
         """Return the rows at these places in the columns."""
@@ -228,7 +230,8 @@ class Catalogue:
 
     def residuals(self) -> list[StoredPanel]:
         """Return the residuals of the first hundred rows of the leaderboard, if they are stored."""
-        return read_residuals(self._file)
+        with readable(self._file):
+            return read_residuals(self._file)
 
     def pareto(self, n_parameters: int | None = None) -> Rows:
         """Return the model with the least χ² at each complexity, of those with `n_parameters`."""

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -131,6 +132,15 @@ def _datasets(group: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield prefix + name, member
 
 
+@contextmanager
+def readable(file: Any) -> Iterator[None]:
+    """Blame the file for whatever h5py or JSON raise while its structure is read."""
+    try:
+        yield
+    except (KeyError, OSError, RuntimeError, TypeError, ValueError) as error:
+        raise InputError(f"{file.filename} is damaged: {error}.") from None
+
+
 def open_file(path: Path) -> Any:
     """Open a catalogue, given the file or its run folder, or say why it is none."""
     path = user_path(path)
@@ -144,13 +154,14 @@ def open_file(path: Path) -> Any:
         file = h5py.File(path, "r")
     except OSError as error:
         raise InputError(f"cannot read the catalogue {path}: {error}.") from None
-    if str(file.attrs.get("program")) != _PROGRAM:
-        raise InputError(f"{path} is not a catalogue: it is another program's HDF5 file.")
-    if file.attrs["format"] > FORMAT:
-        raise InputError(
-            f"{path} has format {file.attrs['format']}, and this release reads up to {FORMAT}. "
-            "Upgrade cosmogen-esr."
-        )
+    with readable(file):
+        if str(file.attrs.get("program")) != _PROGRAM:
+            raise InputError(f"{path} is not a catalogue: it is another program's HDF5 file.")
+        if file.attrs["format"] > FORMAT:
+            raise InputError(
+                f"{path} has format {file.attrs['format']}, and this release reads up to {FORMAT}. "
+                "Upgrade cosmogen-esr."
+            )
     return file
 
 

@@ -1,6 +1,6 @@
 """Fold models that share a family or a fitted history into the best of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -46,14 +46,23 @@ class _Block:
         self.is_waiting[near[same_history(self._histories[near], history)]] = False
 
 
-def first_of_each(
-    families: NDArray[Any], histories: NDArray[Any], order: IntArray
-) -> Iterator[int]:
-    """Yield each index that shares neither its family nor its history with one yielded before."""
-    kept: list[int] = []
+def _blocks(pieces: Iterable[IntArray]) -> Iterator[IntArray]:
     size = _FIRST_BLOCK
-    while len(order):
-        rows, order, size = order[:size], order[size:], min(4 * size, _LARGEST_BLOCK)
+    for piece in pieces:
+        while len(piece):
+            yield piece[:size]
+            piece, size = piece[size:], min(4 * size, _LARGEST_BLOCK)
+
+
+def first_of_each(
+    families: NDArray[Any], histories: NDArray[Any], order: Iterable[IntArray]
+) -> Iterator[int]:
+    """Yield each index that shares neither its family nor its history with one yielded before.
+
+    The order comes in pieces, so that those which are never reached need not be sorted.
+    """
+    kept: list[int] = []
+    for rows in _blocks(order):
         block = _Block(families[rows], histories[rows])
         for model in kept:
             block.fold_into(families[model], histories[model])

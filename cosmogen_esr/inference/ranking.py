@@ -5,6 +5,7 @@ Models are named by their index in the columns, which need not be their id.
 
 import heapq
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,7 @@ CLASS_NOISE = 0.5
 
 Otherwise each confirmation that came out a little higher would promote the next of thousands.
 """
+_SORTED_IN_TURN = (2**14, 2**18)
 _PER_CHI2 = {"score": 1.0, "chi2": 1.0, "description_length": 0.5, "log_evidence": 0.5}
 """How far each ranking moves with χ². The last two are in nats."""
 
@@ -87,7 +89,18 @@ def ranked(values: FloatArray, count: int | None = None) -> IntArray:
 def distinct(models: Table, order: IntArray) -> Iterator[int]:
     """Yield each model that shares neither its family nor its history with one yielded before."""
     if len(order):
-        yield from first_of_each(models["family"], models["w"], order)
+        yield from first_of_each(models["family"], models["w"], [order])
+
+
+def _best_distinct(models: Table, values: FloatArray) -> Iterator[int]:
+    """Do as `distinct` in the order of `values`, sorting only as far as the caller reads."""
+
+    def pieces() -> Iterator[IntArray]:
+        for start, end in pairwise((0, *_SORTED_IN_TURN, None)):
+            yield ranked(values, end)[start:]
+
+    if np.isfinite(values).any():
+        yield from first_of_each(models["family"], models["w"], pieces())
 
 
 def leaderboard(models: Table, by: str, count: int, among: BoolArray | None = None) -> IntArray:
@@ -98,7 +111,7 @@ def leaderboard(models: Table, by: str, count: int, among: BoolArray | None = No
     precedence = _precedence(models, values, by)
     found: list[int] = []
     leading: list[float] = []  # a heap of the best `count` values, negated
-    for model in distinct(models, ranked(precedence)):
+    for model in _best_distinct(models, precedence):
         if len(leading) == count and (not count or precedence[model] > -leading[0]):
             break
         found.append(model)
@@ -118,7 +131,7 @@ def place_of(guests: Table, models: Table, by: str) -> IntArray:
         return places
     precedence = _precedence(models, values, by)
     precedence[precedence >= own[places > 0].max()] = np.inf
-    board = np.fromiter(distinct(models, ranked(precedence)), np.int64)
+    board = np.fromiter(_best_distinct(models, precedence), np.int64)
     for guest in np.flatnonzero(places):
         lead = own[guest] - values[board]
         is_itself = same_history(models["w"][board], guests["w"][guest])

@@ -1,6 +1,7 @@
 """Catalogues to browse, which take no fit to make."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from cosmogen_esr.expressions.parsing import parse
 FORMAT_1 = Path(__file__).with_name("format1")
 """What version 0.1.0 wrote for `run tensions --set max_complexity=6 --set confirm.top=1`."""
 
+HOSTILE = "=1+1 <script>window.ran = 1</script> --> </style> \\input{x} $x^$ & 5% #_~ @y \x1b[31m é"
 UNIFORM = {"min": -3.0, "max": 3.0, "scale": "linear"}
 # id: formula, parameters, w(a), χ², engine, family
 MODELS = {
@@ -77,6 +79,20 @@ def _table(texts, reasons=None):
     return table, codes
 
 
+def _residuals_of(data):
+    def residuals_of(rows):
+        x = np.array([0.3, 0.7, 1.1, 2.3])
+        curves = np.array([1.5, -1, 0.5, 0.2]) * (rows["chi2"][:, None] - 85) / 15
+        panel = {"data": data, "title": "D_M", "x_label": "z", "log_x": False}
+        lone = {"data": "bbn", "title": "", "x_label": "", "log_x": False}
+        return [
+            SimpleNamespace(**panel, x=x, residuals=curves),
+            SimpleNamespace(**lone, x=x[:1], residuals=curves[:, :1]),
+        ]
+
+    return residuals_of
+
+
 def made_up(folder, *, note="", data="desi-dr2", unfinished=None):
     """Write an `eos` catalogue of invented numbers, whose ids have gaps as after `rescore`."""
     models, codes = _table([*(model[0] for model in MODELS.values()), REJECTED[1]])
@@ -121,5 +137,5 @@ def made_up(folder, *, note="", data="desi-dr2", unfinished=None):
     counts |= {"confirmed": 3, "failed": 0, "rejected": 1}
     header = Header(campaign, provenance, counts, {"screen": 1.0}, 2, unfinished)
     folder.mkdir(exist_ok=True)
-    write_catalogue(folder / "catalogue.h5", header, models, baselines)
+    write_catalogue(folder / "catalogue.h5", header, models, baselines, _residuals_of(data))
     return folder

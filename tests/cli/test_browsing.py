@@ -1,8 +1,13 @@
 import json
+import os
+import shutil
+import subprocess
+import sys
 
+import h5py
 import pytest
 
-from tests.catalogue.samples import FORMAT_1, UNIFORM, made_up
+from tests.catalogue.samples import FORMAT_1, HOSTILE, UNIFORM, made_up
 
 
 @pytest.fixture
@@ -25,7 +30,7 @@ def ids(rows):
 
 
 @pytest.mark.parametrize(
-    "command", [["info"], ["top"], ["top", "--all"], ["pareto"], ["find", "a"]]
+    "command", [["info"], ["top"], ["top", "--all"], ["pareto"], ["find", "a"], ["show", 5]]
 )
 @pytest.mark.parametrize("form", [[], ["--json"]])
 def test_every_command_opens_format_1(cli, command, form):
@@ -104,3 +109,154 @@ def test_commands_warn_of_an_unfinished_catalogue(cli, tmp_path):
         status, output, error = cli(command, folder, "--json")
         assert (status, bool(json.loads(output))) == (0, True)
         assert "unfinished: its run had reached the confirm stage" in error
+
+
+def test_format_1_gains_the_number_of_parameters(as_json):
+    counts = {
+        row["formula"]: row["n_parameters"] for row in as_json("top", FORMAT_1, "--all", "-n", 99)
+    }
+    assert [counts[formula] for formula in ("D", "1/a", "a - D", "D**a")] == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tex", "a.bib", "a.html"])
+def test_format_1_is_exported_and_reported(cli, tmp_path, name):
+    command = "report" if name == "a.html" else "export"
+    assert cli(command, FORMAT_1, "--output", tmp_path / name)[0] == 0
+    assert ("1907.12875" if name == "a.bib" else "991.45") in (tmp_path / name).read_text()
+
+
+def test_a_filter_comes_before_the_fold(cli, as_json, eos):
+    assert ids(as_json("top", eos, "--where", "D > 0")) == [40, 6]  # 6 is the twin of 5
+    assert ids(as_json("top", eos, "--contains", "D*a", "--contains", "log")) == [40]
+    assert ids(as_json("top", eos, "--where", "status != 'ok'")) == [41]
+    assert "No fitted model matches." in cli("top", eos, "--where", "H0 > 99")[1]
+
+
+def test_show_gives_a_model_in_full(cli, as_json, eos):
+    output = cli("show", FORMAT_1, 26)[1]
+    for fact in (
+        "-a*exp(a)/(3*(D - exp(a))) - 1",
+        "sh0es = 0.37 (-26.53)",
+        "18: D + exp(a)",
+        "└─ exp",
+    ):
+        assert fact in output
+    assert "D = -1.6 ± 0.25" in cli("show", eos, 12)[1]
+    assert "rejected: w is positive at early times" in cli("show", eos, 41)[1]
+    shown = as_json("show", eos, 5)
+    assert (shown["w_of_a"], shown["relatives"], shown["chi2"]) == ("D", {"6": "-D"}, 99)
+    status, _, error = cli("show", eos, 7)
+    assert (status, "ids run from 2 to 41, with gaps" in error) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("formula", "cause"),
+    [
+        ("D*a - log(D*a)", "too complex, at 10 where the search ended at 6"),
+        ("a + 0.37", "outside the grammar, which has no constant 0.37"),
+        ("sin(a) - D2", "outside the grammar, which has no D2 or sin"),
+        ("log(-a)", "nowhere defined"),
+        ("log(a) + a", "nowhere defined"),
+    ],
+)
+def test_find_says_why_a_formula_is_absent(cli, formula, cause):
+    assert cause in cli("find", FORMAT_1, formula)[1]
+    status, output, error = cli("find", FORMAT_1, formula, "--json")
+    assert (status, json.loads(output), cause in error) == (0, [None], True)
+
+
+def test_a_note_cannot_command_the_terminal(cli, tmp_path):
+    for command in ("top", "info"):
+        output = cli(command, made_up(tmp_path, note=f"[bold]{HOSTILE}"))[1]
+        assert "[bold]=1+1 <script>" in output
+        assert "\x1b" not in output
+
+
+def truncated(path):
+    path.write_bytes(path.read_bytes()[:50_000])
+
+
+def foreign(path):
+    with h5py.File(path, "w") as file:
+        file["models"] = [1, 2]
+
+
+def newer(path):
+    with h5py.File(path, "r+") as file:
+        file.attrs["format"] = 3
+
+
+def gutted(path):
+    with h5py.File(path, "r+") as file:
+        del file["baselines"]
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (truncated, "truncated"),
+        (foreign, "another program"),
+        (newer, "format 3"),
+        (gutted, "damaged"),
+    ],
+)
+def test_every_command_refuses_a_bad_file_with_the_cause(cli, tmp_path, damage, cause):
+    path, output = tmp_path / "bad.h5", ("--output", tmp_path / "out.csv")
+    damage(shutil.copy(FORMAT_1 / "catalogue.h5", path))
+    readers = [("info",), ("top",), ("pareto",), ("show", 1), ("find", "a")]
+    for command, *more in [
+        *readers,
+        *((name, *output) for name in ("export", "report", "figures")),
+    ]:
+        status, printed, error = cli(command, path, *more)
+        assert (status, printed, len(error.splitlines())) == (2, "", 1)
+        assert cause in error
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("export", "--output", "x.txt"), "FILE.csv"),
+        (("export", 5, "--output", "x.csv"), "--where"),
+        (("export", 5), "--output"),
+        (("export", "--format", "bibtex", "-n", 3), "whole run"),
+        (("export", "--format", "latex", "--where", "H0 > 99"), "from 1 to"),
+        (("report", "--output", "eos/catalogue.h5"), "a catalogue"),
+        (("report", "--output", "eos"), "a folder"),
+        (("figures", 41, "--output", "x"), "rejected"),
+        (("top", "--contains", "log(a"), "never closed"),
+    ],
+)
+def test_a_wrong_request_is_one_message(cli, eos, monkeypatch, arguments, message):
+    monkeypatch.chdir(eos.parent)
+    status, output, error = cli(arguments[0], eos, *arguments[1:])
+    assert (status, output, len(error.splitlines())) == (2, "", 1)
+    assert message in error
+    assert [path.name for path in eos.parent.iterdir()] == ["eos"]
+
+
+HEAVY = "numba mpi4py classy pandas"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unloaded"),
+    [
+        (["--help"], f"{HEAVY} sympy matplotlib numpy pydantic"),
+        (["info", FORMAT_1], f"{HEAVY} sympy matplotlib"),
+        (
+            ["top", FORMAT_1, "--where", "H0 > 71", "--contains", "log(a)"],
+            f"{HEAVY} sympy matplotlib",
+        ),
+        (["show", FORMAT_1, 5], f"{HEAVY} matplotlib"),
+        (["report", FORMAT_1, "--output", "page.html"], HEAVY),
+    ],
+)
+def test_a_command_loads_only_what_it_needs_and_no_data(tmp_path, arguments, unloaded):
+    code = "import sys; from cosmogen_esr.cli import main; main(); print(*sys.modules)"
+    bare = os.environ | {"COSMOGEN_ESR_CACHE": str(tmp_path / "cache")}
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    done = subprocess.run(
+        command, check=True, capture_output=True, text=True, env=bare, cwd=tmp_path
+    )
+    assert not set(done.stdout.splitlines()[-1].split()) & set(unloaded.split())
+    assert not (tmp_path / "cache").exists()
