@@ -3,7 +3,16 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from cosmogen_esr.api import evaluate, export, export_row, fit, install, open_catalogue, run
+from cosmogen_esr.api import (
+    evaluate,
+    export,
+    export_row,
+    fit,
+    install,
+    open_catalogue,
+    rescore,
+    run,
+)
 from cosmogen_esr.errors import CosmogenError, InputError
 
 if TYPE_CHECKING:
@@ -30,6 +39,7 @@ __all__ = [
     "fit",
     "install",
     "open_catalogue",
+    "rescore",
     "run",
     "write_figures",
     "write_report",

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from cosmogen_esr.cache import user_path
 from cosmogen_esr.progress import Progress, no_progress
-from cosmogen_esr.settings.choices import EngineName, Perturbations, Stage
+from cosmogen_esr.settings.choices import EngineName, Perturbations, Ranking, Stage
 
 if TYPE_CHECKING:
     from cosmogen_esr.catalogue.catalogue import Catalogue
@@ -42,7 +42,33 @@ def run(
         if pool is None:
             return None
         settings, folder = load_campaign(campaign, overrides), user_path(output)
-        return open_catalogue(stages.run(settings, folder, until, pool, progress))
+        return _reported(stages.run(settings, folder, until, pool, progress))
+
+
+def rescore(
+    catalogue: str | Path,
+    output: str | Path,
+    count: int = 100,
+    *,
+    by: Ranking | None = None,
+    fold: bool = True,
+    overrides: Sequence[str] = (),
+    progress: Progress = no_progress,
+) -> Catalogue | None:
+    """Refit the rows of `top(count, by, fold)` with changed settings, as `run` would."""
+    from cosmogen_esr.campaign import rescoring
+    from cosmogen_esr.campaign.pool import open_pool
+    from cosmogen_esr.settings.reader import campaign_from
+
+    with open_pool() as pool:
+        if pool is None:
+            return None
+        source, changes = open_catalogue(catalogue), [*overrides, "refine.generations=0"]
+        settings = campaign_from(source.header.campaign, changes, source.path)
+        folder = user_path(output)
+        return _reported(
+            rescoring.rescore(source, count, by, fold, settings, folder, pool, progress)
+        )
 
 
 def evaluate(
@@ -130,6 +156,15 @@ def calibrate(
     with open_pool() as pool:
         if pool is not None:
             preparing.remake_calibration(user_path(output), perturbations, pool, progress)
+
+
+def _reported(path: Path) -> Catalogue:
+    """Open a finished run's catalogue, and write its page beside it."""
+    from cosmogen_esr.report.page import write_report
+
+    catalogue = open_catalogue(path)
+    write_report(catalogue, path.with_name("report.html"))
+    return catalogue
 
 
 def open_catalogue(path: str | Path) -> Catalogue:

@@ -11,7 +11,7 @@ from cosmogen_esr.arrays import Columns
 from cosmogen_esr.campaign.pool import Pool
 from cosmogen_esr.campaign.units import Unit, UnitStore, complete
 from cosmogen_esr.engines.calibration import Coverage, regress
-from cosmogen_esr.engines.class_solver import Solver
+from cosmogen_esr.engines.data import Solver
 from cosmogen_esr.engines.design import DesignPoint, design
 from cosmogen_esr.errors import CosmogenError, ModelError
 from cosmogen_esr.progress import Progress
@@ -32,9 +32,9 @@ def calibrate(
     with FileLock(coverage.cached_file.with_suffix(".lock")):
         if target == coverage.cached_file and target.exists():
             return  # another run made it while this one waited
-        points = design(coverage.centre, coverage.runs)
+        points = design(coverage.centre, coverage.neutrino_mass, coverage.runs)
         units = [Unit(str(i), 1, partial(_run, solver, point)) for i, point in enumerate(points)]
         results = dict(complete(units, store, pool, progress))
         observables = np.array([results[i]["observables"] for i in range(len(points))])
-        regress(points, observables).save(target)
+        regress(points, coverage.neutrino_mass, observables).save(target)
         shutil.rmtree(store.folder.parent)

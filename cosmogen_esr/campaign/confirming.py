@@ -4,7 +4,7 @@ import numpy as np
 
 from cosmogen_esr.arrays import Columns
 from cosmogen_esr.campaign.population import Context, Population, fit_models
-from cosmogen_esr.engines.columns import ENGINES, Status
+from cosmogen_esr.engines.columns import ENGINES, PER_CHI2, Status
 from cosmogen_esr.inference.confirmation import contenders, corrected
 from cosmogen_esr.settings.choices import EngineName
 from cosmogen_esr.settings.schema import Campaign
@@ -27,7 +27,7 @@ def confirm(context: Context, population: Population) -> None:
         return
     # Rows that are ranked apart say nothing of the others, so the screen alone chooses them.
     is_apart = engine == "montepython" and campaign.montepython.ranks_apart
-    kept = ("chi2", "engine", "w") if is_apart else ("chi2",)
+    kept = ("chi2", "engine", "w", *PER_CHI2) if is_apart else ("chi2",)
     screened = {name: models[name].copy() for name in models if name.startswith(kept)}
     tolerated = population.count(Status.FAILED) + top + _SPARE_FAILURES
 
@@ -35,7 +35,9 @@ def confirm(context: Context, population: Population) -> None:
         return models | (screened if is_apart else corrected(models, screened, top))
 
     if inherited := [int(name) for name in context.folder.inherited if name.isdecimal()]:
-        fit_models(context, "confirm", engine, population, np.sort(inherited))
+        fit_models(
+            context, "confirm", engine, population, np.flatnonzero(np.isin(models["id"], inherited))
+        )
     while not population.count(Status.PENDING):
         ids = contenders(view(), campaign.rank_by, top)
         ids = ids[models["engine"][ids] != ENGINES.index(engine)]

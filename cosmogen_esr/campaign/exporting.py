@@ -8,16 +8,18 @@ from cosmogen_esr.campaign.folder import claim_folder
 from cosmogen_esr.catalogue.catalogue import Catalogue
 from cosmogen_esr.cosmology.parameters import NAMES, Cosmology
 from cosmogen_esr.engines.calibration import Coverage
-from cosmogen_esr.engines.class_solver import class_input
+from cosmogen_esr.engines.class_solver import class_input, shared_input
+from cosmogen_esr.engines.data import data_for
 from cosmogen_esr.engines.montepython.checkout import find_checkout
 from cosmogen_esr.engines.montepython.inputs import plan_chain, write_inputs
 from cosmogen_esr.engines.protocol import Point, parameter_names
-from cosmogen_esr.engines.registry import fast_engine
+from cosmogen_esr.engines.registry import class_solver, fast_engine
 from cosmogen_esr.engines.templates import write_template
 from cosmogen_esr.errors import InputError
+from cosmogen_esr.expressions.operators import PARAMETER_NAMES
 from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.progress import Progress
-from cosmogen_esr.settings.schema import Campaign, Range
+from cosmogen_esr.settings.schema import Campaign
 
 
 def row_to_export(catalogue: Catalogue, model: int | str, campaign: Campaign) -> tuple[str, Point]:
@@ -27,7 +29,7 @@ def row_to_export(catalogue: Catalogue, model: int | str, campaign: Campaign) ->
         raise InputError(f'"{model}" is not in this catalogue. Export it with --campaign instead.')
     if row.status == "rejected":
         raise InputError(f"{row.formula} was rejected: {row.reason}.")
-    known = [name for name, prior in campaign.parameters if isinstance(prior, Range)]
+    known = {*PARAMETER_NAMES, *NAMES} - campaign.parameters.fixed.keys()
     return row.formula, {name: value for name, value in row.parameters.items() if name in known}
 
 
@@ -38,15 +40,14 @@ def export(text: str, campaign: Campaign, at: Point, output: Path, progress: Pro
     if campaign.montepython.path or campaign.montepython.likelihoods:
         find_checkout(campaign.montepython)
     guide = fast_engine(campaign, Coverage(campaign.perturbations))
-    fixed = {name for name, prior in campaign.parameters if not isinstance(prior, Range)}
-    if {*parameter_names(formula), *NAMES} - fixed - at.keys():
-        single.check_fittable(formula)
-        at = single.row_of(formula, guide.fit(formula), {}).parameters | dict(at)
+    if {*parameter_names(formula), *NAMES} - campaign.parameters.fixed.keys() - at.keys():
+        at = single.row_of(formula, campaign, guide.fit(formula)).parameters | dict(at)
     point = single.full_point(formula, campaign, at)
-    history = single.checked_history(formula, point)
+    history = single.checked_history(formula, campaign, point)
     build, folder = preparing.build_class(progress), claim_folder(output)
 
-    settings = class_input(history, Cosmology(*(point[n] for n in NAMES)), campaign.perturbations)
+    shared = shared_input(campaign.perturbations, campaign.neutrino_mass)
+    settings = class_input(history, Cosmology(*(point[name] for name in NAMES)), shared)
     own = ", ".join(f"{name} = {point[name]!r}" for name in parameter_names(formula))
     write_template(
         "class_export.ini",
@@ -59,5 +60,6 @@ def export(text: str, campaign: Campaign, at: Point, output: Path, progress: Pro
     write_template(
         "run_class.sh", folder / "run_class.sh", program=shlex.quote(str(build / "class"))
     )
-    write_inputs(folder, plan_chain(formula, point, guide), campaign)
+    data = data_for(campaign, class_solver(campaign).cached)
+    write_inputs(folder, plan_chain(formula, point, guide), campaign, data)
     return folder

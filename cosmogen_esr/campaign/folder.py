@@ -98,7 +98,8 @@ class RunFolder:
         confirmed = self.store("confirm").names()
         unused = [] if confirmed else ["confirm", "rank_by"]
         if not confirmed and old["screen"]["engine"] != "montepython":
-            unused += ["montepython", "seed"]
+            has_noise = (old.get("mock") or {}).get("noise")
+            unused += ["montepython"] if has_noise else ["montepython", "seed"]
         if any(_flatten(old)[key] != _flatten(new)[key] for key in _MAY_RISE):
             self._state["inherited"] = confirmed
         changes = conflicts(old, new, unused)

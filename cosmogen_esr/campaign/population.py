@@ -1,19 +1,19 @@
 """A run's models, and how a stage has the pool fit some of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from cosmogen_esr.arrays import IntArray
-from cosmogen_esr.campaign import jobs
+from cosmogen_esr.arrays import Columns, IntArray
+from cosmogen_esr.campaign import baselines, jobs
 from cosmogen_esr.campaign.folder import RunFolder
 from cosmogen_esr.campaign.pool import Pool
 from cosmogen_esr.campaign.units import Unit, complete
 from cosmogen_esr.catalogue.results import Results
 from cosmogen_esr.engines.columns import Status
 from cosmogen_esr.expressions.formulas import Formulas
-from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.inference.ranking import is_confirmed
 from cosmogen_esr.progress import Progress
 from cosmogen_esr.settings.choices import EngineName, Stage
@@ -28,20 +28,21 @@ class Context:
     folder: RunFolder
     pools: dict[Stage, Pool]  # a stage without one computes nothing, but keeps what is finished
     progress: Progress
+    checkpoint: Callable[["Population", Stage], None]  # lets users browse a long stage
 
 
 @dataclass(frozen=True)
 class Population:
     formulas: Formulas
     models: Results
-    baselines: Results  # ΛCDM from the screen's engine, then from the confirming one
+    baselines: Results  # each from the screen's engine, then from the confirming one
     enumerated: dict[str, int]
 
     def count(self, status: Status) -> int:
         return int(np.count_nonzero(self.models.columns["status"] == status))
 
     def passed(self) -> IntArray:
-        """Return the ids that passed the pre-test."""
+        """Return the rows that passed the pre-test."""
         columns = self.models.columns
         is_tested = ~np.isnan(columns.get("pretest/penalty", np.nan))
         return np.flatnonzero(is_tested & (columns["status"] != Status.REJECTED))
@@ -58,32 +59,57 @@ class Population:
             "rejected": self.count(Status.REJECTED),
         }
 
-    def batches(self, ids: IntArray, size: int) -> list[IntArray]:
-        """Split ids so that no batch spans two complexities: a higher limit then only adds some."""
-        levels = np.split(ids, np.flatnonzero(np.diff(self.models.columns["complexity"][ids])) + 1)
+    def batches(self, rows: IntArray, size: int) -> list[IntArray]:
+        """Split rows so that no batch spans two complexities: a higher limit only adds some."""
+        levels = np.split(
+            rows, np.flatnonzero(np.diff(self.models.columns["complexity"][rows])) + 1
+        )
         return [level[i : i + size] for level in levels for i in range(0, len(level), size)]
+
+    def name_of(self, batch: IntArray) -> str:
+        """Return the name of a batch's work unit: its first id."""
+        return str(self.models.columns["id"][batch[0]])
+
+
+def new_population(campaign: Campaign, identity: Columns, counts: dict[str, int]) -> Population:
+    """Return pending models, given the columns that say which they are."""
+    formulas = campaign.formulas(identity["codes"])
+    models = Results(formulas.text(), formulas.complexity)
+    models.columns |= identity
+    return Population(formulas, models, baselines.new_baselines(campaign, models.reasons), counts)
 
 
 def fit_models(
-    context: Context, stage: Stage, engine: EngineName, population: Population, ids: IntArray
+    context: Context, stage: Stage, engine: EngineName, population: Population, rows: IntArray
 ) -> bool:
-    """Fit these models, and ΛCDM if the stage has not yet. Return whether all have a result."""
+    """Fit these models, and any baseline that the stage has not. Return whether all are done."""
     campaign, chains = context.campaign, context.folder.path.absolute() / "chains"
+    units: list[Unit] = []
+    targets: list[tuple[Results, IntArray]] = []
 
-    def unit(name: str, settings: Campaign, formulas: Formulas) -> Unit:
+    def add(name: str, engine: EngineName, settings: Campaign, formulas: Formulas) -> None:
         job = partial(jobs.fit_job, settings, engine, formulas, chains / name)
-        return Unit(name, len(formulas), job)
+        units.append(Unit(name, len(formulas), job))
 
-    batches = population.batches(ids, _FAST_UNIT if engine == "fast" else 1)
-    units = [unit(str(batch[0]), campaign, population.formulas[batch]) for batch in batches]
-    targets = [(population.models, batch) for batch in batches]
-    baseline = np.array([int(stage == "confirm")])
-    if population.baselines.columns["status"][baseline] == Status.PENDING:
-        units.insert(0, unit("baseline", jobs.for_baseline(campaign), parse(jobs.LAMBDA_CDM)))
-        targets.insert(0, (population.baselines, baseline))
+    for index, name in enumerate(baselines.NAMES):
+        row, is_lambda_cdm = 2 * index + (stage == "confirm"), index == 0
+        # Chains take hours, so only ΛCDM gets one.
+        own_engine = "fast" if engine == "montepython" and not is_lambda_cdm else engine
+        is_wanted = own_engine == engine or stage == "screen"
+        if is_wanted and population.baselines.columns["status"][row] == Status.PENDING:
+            add(
+                "baseline" if is_lambda_cdm else name,
+                own_engine,
+                *baselines.baseline(campaign, name),
+            )
+            targets.append((population.baselines, np.array([row])))
+    for batch in population.batches(rows, _FAST_UNIT if engine == "fast" else 1):
+        add(population.name_of(batch), engine, campaign, population.formulas[batch])
+        targets.append((population.models, batch))
     store, finished = context.folder.store(stage), 0
     for index, fits in complete(units, store, context.pools.get(stage), context.progress):
-        table, rows = targets[index]
-        table.record(rows, fits)
+        table, own_rows = targets[index]
+        table.record(own_rows, fits)
+        context.checkpoint(population, stage)
         finished += 1
     return finished == len(units)

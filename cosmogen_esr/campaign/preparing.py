@@ -7,18 +7,24 @@ from pathlib import Path
 from typing import Any
 
 from cosmogen_esr.cache import cache_folder
+from cosmogen_esr.campaign.baselines import baseline_priors
 from cosmogen_esr.campaign.calibrating import calibrate
 from cosmogen_esr.campaign.jobs import compile_job
 from cosmogen_esr.campaign.pool import Pool
-from cosmogen_esr.cosmology.space import model_space
 from cosmogen_esr.engines.calibration import Coverage, coverage_of
 from cosmogen_esr.engines.class_build import check_tools, class_folder, class_identity, ensure_class
-from cosmogen_esr.engines.class_solver import ClassSolver
+from cosmogen_esr.engines.class_solver import ClassSolver, shared_input
+from cosmogen_esr.engines.data import planted
 from cosmogen_esr.engines.montepython.checkout import find_checkout
 from cosmogen_esr.errors import InputError
-from cosmogen_esr.expressions.budget import check_feasible
-from cosmogen_esr.expressions.masks import every_sample
-from cosmogen_esr.likelihoods.registry import REGISTRY, data_names, ensure_files
+from cosmogen_esr.likelihoods.registry import (
+    REGISTRY,
+    check_montepython_overlap,
+    data_names,
+    data_provenance,
+    ensure_data,
+    ensure_files,
+)
 from cosmogen_esr.progress import Progress
 from cosmogen_esr.settings.choices import EngineName, Perturbations
 from cosmogen_esr.settings.schema import CLASS_TIME_LIMIT, Campaign
@@ -28,12 +34,12 @@ _BUILDING_CLASS = "Building CLASS (once; about a minute)"
 
 def provenance(campaign: Campaign) -> dict[str, Any]:
     """Return all that decides a campaign's results besides its settings."""
-    data = {name: REGISTRY[name] for name in data_names(campaign)}
     return {
         "version": version("cosmogen-esr"),
         "class": class_identity(),
         "calibration": coverage_of(campaign).key,
-        "data": {name: {"citation": d.citation, "sha256": d.files} for name, d in data.items()},
+        "data": data_provenance(campaign),
+        "baseline_priors": baseline_priors(),
     }
 
 
@@ -45,15 +51,14 @@ def check(campaign: Campaign, engines: Collection[EngineName]) -> None:
     """Refuse a campaign that these engines could not finish, before any long work."""
     data_names(campaign)
     if "montepython" in engines:
+        check_montepython_overlap(campaign)
         find_checkout(campaign.montepython)
     if _needs_class(campaign, engines):
         check_tools()
-
-
-def check_size(campaign: Campaign) -> None:
-    """Refuse a complexity that cannot be enumerated in this machine's memory."""
-    mask = every_sample(len(model_space(*campaign.parameters.formula_prior).samples))
-    check_feasible(campaign.grammar, campaign.max_complexity, len(mask))
+    if engines:
+        ensure_data(campaign)
+    if campaign.mock:
+        planted(campaign, campaign.mock)
 
 
 def build_class(progress: Progress, source: Path | None = None) -> Path:
@@ -66,9 +71,15 @@ def ensure_calibration(campaign: Campaign, pool: Pool, progress: Progress) -> No
     coverage = coverage_of(campaign)
     if not coverage.file.exists():
         progress("Calibrating the fast engine for these settings (once)", 0, 0)
-        build_class(progress)
-        solver = ClassSolver(coverage.perturbations, campaign.class_time_limit)
-        calibrate(coverage, solver, coverage.cached_file, pool, progress)
+        _calibrate(coverage, campaign.class_time_limit, coverage.cached_file, pool, progress)
+
+
+def _calibrate(
+    coverage: Coverage, time_limit: float, target: Path, pool: Pool, progress: Progress
+) -> None:
+    build_class(progress)
+    solver = ClassSolver(shared_input(coverage.perturbations, coverage.neutrino_mass), time_limit)
+    calibrate(coverage, solver, target, pool, progress)
 
 
 def prepare(
@@ -76,8 +87,6 @@ def prepare(
 ) -> None:
     """Do the set-up of a run. CLASS and the kernels compile side by side."""
     if engines:
-        for name in data_names(campaign):
-            ensure_files(name)
         ensure_calibration(campaign, pool, progress)
     jobs: list[Callable[[], object]] = [partial(compile_job, campaign, with_fits=bool(engines))]
     progress("Loading the kernels (the first time, they take a minute to compile)", 0, 0)
@@ -92,8 +101,16 @@ def install(source: Path | None, progress: Progress) -> Path:
     if source is not None and not source.is_dir():
         raise InputError(f"there is no folder {source}.")
     check_tools()
+    absent: dict[str, InputError] = {}
     for name in REGISTRY:
-        ensure_files(name, source)
+        try:
+            ensure_files(name, source)
+        except InputError as error:
+            absent[name] = error
+    if absent and (source is None or len(absent) == sum(bool(x.files) for x in REGISTRY.values())):
+        raise next(iter(absent.values()))
+    if absent:  # a folder of the collaborations' own files need not hold every data set
+        progress(f"{source} lacks the files of {', '.join(absent)}", 0, 0)
     build_class(progress, source)
     return cache_folder()
 
@@ -103,6 +120,4 @@ def remake_calibration(
 ) -> None:
     if not target.parent.is_dir() or target.suffix != ".npz":
         raise InputError(f"{target} must be a .npz file in a folder that exists.")
-    build_class(progress)
-    solver = ClassSolver(perturbations, CLASS_TIME_LIMIT)
-    calibrate(Coverage(perturbations), solver, target, pool, progress)
+    _calibrate(Coverage(perturbations), CLASS_TIME_LIMIT, target, pool, progress)

@@ -12,16 +12,16 @@ import numpy as np
 from cosmogen_esr.arrays import Columns
 from cosmogen_esr.cache import cache_folder
 from cosmogen_esr.campaign import preparing
+from cosmogen_esr.campaign.baselines import baseline
 from cosmogen_esr.campaign.folder import claim_folder
-from cosmogen_esr.campaign.jobs import LAMBDA_CDM, for_baseline
 from cosmogen_esr.campaign.pool import Pool
+from cosmogen_esr.catalogue.reference import Reference
 from cosmogen_esr.catalogue.results import Results
 from cosmogen_esr.catalogue.rows import Row, row_at
-from cosmogen_esr.cosmology.background import dark_energy_today
+from cosmogen_esr.cosmology.background import dark_energy_today, new_expansion
 from cosmogen_esr.cosmology.history import History, history_of
 from cosmogen_esr.cosmology.parameters import NAMES
 from cosmogen_esr.engines.calibration import Coverage, coverage_of
-from cosmogen_esr.engines.columns import Status
 from cosmogen_esr.engines.protocol import Point, formula_values, parameter_names
 from cosmogen_esr.engines.registry import engine_for
 from cosmogen_esr.errors import CosmogenError, InputError, ModelError, unknown_name
@@ -45,11 +45,11 @@ def evaluate(
     formula = parse(text)
     preparing.check(campaign, [engine])
     point = full_point(formula, campaign, at)
-    checked_history(formula, point)
+    checked_history(formula, campaign, point)
     coverage, chains = _prepare(campaign, engine, pool, progress), _new_chains_folder()
     result = engine_for(engine, campaign, coverage, chains, len(pool)).evaluate(formula, point)
     given = {f"parameters/{name}": np.array([float(value)]) for name, value in at.items()}
-    row = row_of(formula, result | given, {})
+    row = row_of(formula, campaign, result | given)
     shutil.rmtree(chains, ignore_errors=True)  # kept only for the log of a failure
     return row
 
@@ -64,7 +64,6 @@ def fit(
 ) -> Row:
     """Return the best fit of a formula, found with no starting point. Chains go to `output`."""
     formula = parse(text)
-    check_fittable(formula)
     if output and engine != "montepython":
         raise InputError("--output is the folder for chains, and needs --engine montepython.")
     preparing.check(campaign, [engine])
@@ -74,28 +73,18 @@ def fit(
         progress(
             f"Running {campaign.montepython.steps} steps of the model and of ΛCDM in {chains}", 0, 0
         )
-    tasks = {"model": (formula, campaign), "baseline": (parse(LAMBDA_CDM), for_baseline(campaign))}
+    tasks = {"model": (campaign, formula), "baseline": baseline(campaign)}
     jobs = [
         (name, partial(engine_for(engine, settings, coverage, chains / name, threads).fit, model))
-        for name, (model, settings) in tasks.items()
+        for name, (settings, model) in tasks.items()
     ]
     fits = dict(pool.run(jobs))
-    has_baseline = fits["baseline"]["status"] == Status.OK
-    return row_of(
-        formula, fits["model"], {engine: fits["baseline"]["chi2"].item()} if has_baseline else {}
-    )
+    return row_of(formula, campaign, fits["model"], fits["baseline"])
 
 
-def check_fittable(formula: Formulas) -> None:
-    if formula.parameter_count[0] > 1:
-        raise InputError(
-            f'"{formula.text()[0].decode()}" has a parameter besides D, and a fit takes only D.'
-        )
-
-
-def checked_history(formula: Formulas, point: Point) -> History:
+def checked_history(formula: Formulas, campaign: Campaign, point: Point) -> History:
     try:
-        return history_of(formula, formula_values(formula, point))
+        return history_of(campaign.ansatz, formula, formula_values(formula, point))
     except ModelError as error:
         text = formula.text()[0].decode()
         raise InputError(f'"{text}" is no model at this point: {error}.') from None
@@ -116,10 +105,13 @@ def _prepare(campaign: Campaign, engine: EngineName, pool: Pool, progress: Progr
     return Coverage(campaign.perturbations)
 
 
-def row_of(formula: Formulas, result: Columns, baselines: Mapping[str, float]) -> Row:
+def row_of(
+    formula: Formulas, campaign: Campaign, result: Columns, lambda_cdm: Columns | None = None
+) -> Row:
     table = Results(formula.text(), formula.complexity)
     table.record(np.array([0]), result)
-    row = row_at(table.columns, 0, table.reasons, baselines)
+    reference = Reference.of(campaign.model_dump(mode="json"), lambda_cdm)
+    row = row_at(table.columns, 0, table.reasons, reference)
     if row.status == "rejected":
         raise InputError(f'"{row.formula}" is no model anywhere in the prior: {row.reason}.')
     if row.status == "failed":
@@ -143,11 +135,11 @@ def full_point(formula: Formulas, campaign: Campaign, at: Mapping[str, float]) -
                 check_limits(name, value)
             except ValueError as error:
                 raise InputError(str(error)) from None
-    fixed = {name: value for name, value in campaign.parameters if isinstance(value, float)}
-    point = fixed | dict(at)
+    point = campaign.parameters.fixed | dict(at)
     if missing := [name for name in needed if name not in point]:
         example = " ".join(f"{name}=VALUE" for name in missing)
         raise InputError(f"the campaign does not fix {', '.join(missing)}. Add --at {example}.")
-    if dark_energy_today(point["h"], point["omega_b"] + point["omega_cdm"]) <= 0:
+    matter, expansion = point["omega_b"] + point["omega_cdm"], new_expansion(campaign.neutrino_mass)
+    if dark_energy_today(point["h"], matter, expansion) <= 0:
         raise InputError("omega_b + omega_cdm reaches h², which leaves no dark energy.")
     return point

@@ -52,17 +52,25 @@ def complete(
     units: Sequence[Unit], store: UnitStore, pool: Pool | None, progress: Progress
 ) -> Iterator[tuple[int, Columns]]:
     """Compute the units that are not done, if there is a pool. Yield the results in order."""
-    missing = [unit for unit in units if pool and not _is_done(store.load(unit.name))]
-    if pool and missing:
-        task, total = store.folder.name, sum(unit.size for unit in units)
-        done = total - sum(unit.size for unit in missing)
-        progress(task, done, total)
-        for unit, computed in pool.run((unit, unit.compute) for unit in missing):
-            store.save(unit.name, computed)
-            done += unit.size
-            progress(task, done, total)
+    missing = {i for i, unit in enumerate(units) if pool and not _is_done(store.load(unit.name))}
+    computed = _compute(units, sorted(missing), store, pool, progress) if pool else iter(())
     for index, unit in enumerate(units):
+        while index in missing:
+            missing.remove(next(computed))
         if (result := store.load(unit.name)) is not None:
             yield index, result
         elif pool:
             raise CosmogenError(f"work unit {unit.name} has vanished from {store.folder}.")
+
+
+def _compute(
+    units: Sequence[Unit], missing: Sequence[int], store: UnitStore, pool: Pool, progress: Progress
+) -> Iterator[int]:
+    task, total = store.folder.name, sum(unit.size for unit in units)
+    done = total - sum(units[index].size for index in missing)
+    progress(task, done, total)
+    for index, result in pool.run((index, units[index].compute) for index in missing):
+        store.save(units[index].name, result)
+        done += units[index].size
+        progress(task, done, total)
+        yield index

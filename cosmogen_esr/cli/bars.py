@@ -1,9 +1,10 @@
 """Progress bars on standard error, with the time left."""
 
 import sys
-from typing import NoReturn, Self
+from typing import TYPE_CHECKING, NoReturn, Self
 
-from tqdm import tqdm
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 
 class ProgressBars:
@@ -13,6 +14,8 @@ class ProgressBars:
         self._bar: tqdm[NoReturn] | None = None
 
     def __call__(self, task: str, done: int, total: int) -> None:
+        from tqdm import tqdm  # not at the top, where every command would wait for it
+
         if total == 0:
             tqdm.write(task, file=sys.stderr)
             return

@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
+from cyclopts import Parameter, validators
 
 from cosmogen_esr import api
 from cosmogen_esr.cli import display
 from cosmogen_esr.cli.app import (
     Assignments,
     Campaign,
+    CataloguePath,
     Engine,
     Formula,
     Json,
@@ -18,7 +19,7 @@ from cosmogen_esr.cli.app import (
     parse_point,
 )
 from cosmogen_esr.cli.bars import ProgressBars
-from cosmogen_esr.settings.choices import Perturbations, Stage
+from cosmogen_esr.settings.choices import Perturbations, Ranking, Stage
 
 
 @app.command
@@ -51,6 +52,34 @@ def run(
         catalogue = api.run(campaign, output, until=until, overrides=overrides, progress=bars)
     if catalogue is not None:
         display.json(catalogue.info()) if as_json else display.findings(catalogue)
+
+
+@app.command
+def rescore(
+    catalogue: CataloguePath,
+    /,
+    *,
+    output: Path,
+    count: Annotated[int, Parameter(name="-n", validator=validators.Number(gte=1))] = 100,
+    by: Ranking | None = None,
+    every: Annotated[bool, Parameter(name="--all", show_default=False)] = False,
+    overrides: Overrides = (),
+    as_json: Json = False,
+) -> None:
+    """Refit the best models of a catalogue with other data or settings, into a new one.
+
+    Args:
+        output: The new run's folder.
+        count: How many rows of the leaderboard.
+        by: Which leaderboard. The default is the campaign's `rank_by`.
+        every: Also take models that repeat a better one's family or history.
+    """
+    with ProgressBars() as bars:
+        rescored = api.rescore(
+            catalogue, output, count, by=by, fold=not every, overrides=overrides, progress=bars
+        )
+    if rescored is not None:
+        display.json(rescored.info()) if as_json else display.findings(rescored)
 
 
 @app.command

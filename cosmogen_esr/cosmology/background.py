@@ -5,35 +5,37 @@ Time is s = √a, in which conformal time is nearly linear while matter dominate
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from cosmogen_esr.arrays import FloatArray
-from cosmogen_esr.compiled import inner_kernel, kernel
-from cosmogen_esr.cosmology.parameters import N_UR, NEUTRINO_MASS, NEUTRINO_TEMPERATURE, T_CMB
+from cosmogen_esr.arrays import FloatArray, Record, new_record
+from cosmogen_esr.compiled import inline_kernel, kernel
+from cosmogen_esr.cosmology.parameters import N_UR, NEUTRINO_TEMPERATURE, T_CMB
+from cosmogen_esr.expressions import elementary
 
 A_STAR = 1 / 1091  # last scattering, held fixed: the calibration absorbs the offset
+HUBBLE_LENGTH = 2997.92458  # our unit of length, in Mpc
 EARLY_NODES = 6  # Gauss-Legendre nodes before last scattering
 PANELS = 20  # steps of Simpson's rule and of Runge-Kutta since then
 
 _BOLTZMANN = 8.617333262e-5  # eV/K
 OMEGA_GAMMA = 4.481627e-7 * T_CMB**4  # the factor is 4σ/c³ over the critical density
+_MOMENTA = np.polynomial.laguerre.laggauss(40)
 
 
-def _neutrino_density(a: FloatArray) -> FloatArray:
+def _neutrino_density(a: FloatArray, neutrino_mass: float) -> FloatArray:
     """Return ρa⁴ of the massive neutrino, from its Fermi-Dirac distribution."""
-    momentum, weight = np.polynomial.laguerre.laggauss(40)
-    mass = NEUTRINO_MASS / (_BOLTZMANN * T_CMB * NEUTRINO_TEMPERATURE) * a
+    momentum, weight = _MOMENTA
+    mass = neutrino_mass / (_BOLTZMANN * T_CMB * NEUTRINO_TEMPERATURE) * a
     energy = np.hypot(momentum, mass[:, None])
     integral: FloatArray = energy @ (weight * momentum**2 / (1 + np.exp(-momentum)))
     return OMEGA_GAMMA * 15 / math.pi**4 * NEUTRINO_TEMPERATURE**4 * integral
 
 
-def photons_and_neutrinos(a: FloatArray) -> FloatArray:
+def photons_and_neutrinos(a: FloatArray, neutrino_mass: float) -> FloatArray:
     """Return ρa⁴ of everything but baryons, cold dark matter and dark energy."""
     massless: float = OMEGA_GAMMA * (1 + N_UR * 7 / 8 * (4 / 11) ** (4 / 3))
-    return massless + _neutrino_density(a)
+    return massless + _neutrino_density(a, neutrino_mass)
 
 
 def _nodes() -> tuple[FloatArray, FloatArray]:
@@ -51,39 +53,64 @@ def _nodes() -> tuple[FloatArray, FloatArray]:
 _S, _EARLY_WEIGHT = _nodes()
 NODES = _S**2
 """The scale factors at which the background needs the density of dark energy."""
+LATE_ROOTS = _S[EARLY_NODES:]
+"""s at the edges and the middles of the panels, from last scattering to today."""
 _COUNT = len(NODES)
-_WIDTHS = np.diff(_S[EARLY_NODES::2])
+_WIDTHS = np.diff(LATE_ROOTS[::2])
+_EDGES = LATE_ROOTS[::2] ** 2
 _INVERSE_A = 1 / NODES
 _A4 = NODES**4
-_LIGHT = photons_and_neutrinos(NODES)
-_LIGHT_TODAY = float(_LIGHT[-1])
-OMEGA_NU = float(_neutrino_density(np.ones(1))[0])
-_RADIATION = float(_LIGHT[0])
+_SIMPSON = np.zeros(_COUNT)
+for _offset, _share in enumerate((1 / 6, 4 / 6, 1 / 6)):
+    _SIMPSON[EARLY_NODES + _offset :: 2][:PANELS] += _share * _WIDTHS
+
+DRAG = np.array(
+    [
+        [0.0182065, 0.0237998, 0.0022026, 0.0054129, 0.0004996],
+        [-0.0317833, -0.0223205, -0.0061931, -0.003766, 0.0],
+        [-0.0011732, 0.0011223, 0.00185, 0.0, 0.0],
+        [0.0009777, 0.0009836, 0.0, 0.0, 0.0],
+        [0.0005491, 0.0, 0.0, 0.0, 0.0],
+    ]
+)
+"""ln(r_drag / `sound_horizon`) as a polynomial in `drag_variables`: benchmarks/drag_epoch.py."""
+
+Expansion = Record
+_EXPANSION = np.dtype(
+    [
+        ("light", np.float64, _COUNT),  # `photons_and_neutrinos`, at NODES
+        ("omega_nu", np.float64),
+        ("rate", np.float64, _COUNT),  # d(conformal time)/ds, at NODES
+        ("dark_fraction", np.float64, _COUNT),  # dark energy's share of the total, at NODES
+        # The rest is at the edges of the panels, from last scattering to today.
+        ("distance", np.float64, PANELS + 1),  # comoving
+        ("growth", np.float64, PANELS + 1),  # δ over what it would be without dark energy
+        ("momentum", np.float64, PANELS + 1),  # a dδ/d(conformal time), over δ today
+    ],
+    align=True,
+)
 
 
-class Expansion(NamedTuple):
-    rate: FloatArray  # d(conformal time)/ds, at NODES
-    dark_fraction: FloatArray  # dark energy's share of the total, at NODES
-    distance: FloatArray  # comoving, at the edges of the panels, from last scattering to today
-    growth: FloatArray  # δ over what it would be without dark energy, at the same edges
-
-
-def new_expansion() -> Expansion:
-    return Expansion(np.empty(_COUNT), np.empty(_COUNT), np.empty(PANELS + 1), np.empty(PANELS + 1))
+def new_expansion(neutrino_mass: float) -> Expansion:
+    light = photons_and_neutrinos(NODES, neutrino_mass)
+    omega_nu = _neutrino_density(np.ones(1), neutrino_mass)[0]
+    return new_record(_EXPANSION, light=light, omega_nu=omega_nu)
 
 
 @kernel
-def dark_energy_today(h: float, omega_matter: float) -> float:
+def dark_energy_today(h: float, omega_matter: float, expansion: Expansion) -> float:
     """Return Ω_DE h² from closure (CosmoGen Eq. 4), given ω_b + ω_cdm."""
-    return h * h - omega_matter - _LIGHT_TODAY
+    return h * h - omega_matter - float(expansion.light[_COUNT - 1])
 
 
 @kernel
-def expand(density: FloatArray, omega_dark: float, omega_matter: float, out: Expansion) -> None:
+def expand(density: FloatArray, h: float, omega_matter: float, out: Expansion) -> None:
     """Solve the Friedmann equation (CosmoGen Eq. 7) for ρ_DE/ρ_DE,0 given at `NODES`."""
+    omega_dark = dark_energy_today(h, omega_matter, out)
+    omega_dark = omega_dark if omega_dark > 0 else math.nan
     for i in range(_COUNT):
         dark = omega_dark * density[i] * _A4[i]
-        inverse = 1 / math.sqrt(omega_matter * NODES[i] + _LIGHT[i] + dark)  # 1/(a²H)
+        inverse = 1 / math.sqrt(omega_matter * NODES[i] + out.light[i] + dark)  # 1/(a²H)
         out.rate[i] = 2 * _S[i] * inverse
         out.dark_fraction[i] = dark * inverse * inverse
     distance = 0.0
@@ -92,16 +119,26 @@ def expand(density: FloatArray, omega_dark: float, omega_matter: float, out: Exp
         i = EARLY_NODES + 2 * panel
         distance += _WIDTHS[panel] * (1 / 6) * (out.rate[i] + 4 * out.rate[i + 1] + out.rate[i + 2])
         out.distance[panel] = distance
-    _grow(omega_matter + OMEGA_NU, out.rate, out.growth)
 
 
-@inner_kernel
-def _grow(omega_m: float, rate: FloatArray, growth: FloatArray) -> None:
-    """Integrate δ' = p/a and p' = (3/2) ω_m δ, in conformal time, by Runge-Kutta."""
-    offset = 2 / 3 * _RADIATION / omega_m  # without dark energy, δ = a + offset (Mészáros)
+@inline_kernel
+def distance_to(node: int, expansion: Expansion) -> float:
+    """Return the comoving distance to one of the `LATE_ROOTS`."""
+    panel, i, rate = (node + 1) // 2, EARLY_NODES + node, expansion.rate
+    if node % 2 == 0:
+        return float(expansion.distance[panel])
+    half = _WIDTHS[panel - 1] * (1 / 24) * (5 * rate[i + 1] + 8 * rate[i] - rate[i - 1])
+    return float(expansion.distance[panel] + half)
+
+
+@kernel
+def grow(omega_matter: float, out: Expansion) -> None:
+    """After `expand`, integrate δ' = p/a and p' = (3/2) ω_m δ in conformal time, by Runge-Kutta."""
+    omega_m, rate = omega_matter + out.omega_nu, out.rate
+    offset = 2 / 3 * out.light[0] / omega_m  # without dark energy, δ = a + offset (Mészáros)
     delta = A_STAR + offset
     p = A_STAR * 2 * _S[EARLY_NODES] / rate[EARLY_NODES]
-    growth[0] = 1
+    out.growth[0], out.momentum[0] = delta, p
     for panel in range(PANELS):
         i = EARLY_NODES + 2 * panel
         half = _WIDTHS[panel] * 0.5
@@ -115,14 +152,60 @@ def _grow(omega_m: float, rate: FloatArray, growth: FloatArray) -> None:
         from_p = ((u0 + u2) * (1 + 2 * uv) + 4 * u1) * (1 / 3)
         from_delta = ((v0 + v2) * (1 + 2 * uv) + 4 * v1) * (1 / 3)
         delta, p = keep_delta * delta + from_p * p, keep_p * p + from_delta * delta
-        growth[panel + 1] = delta / (NODES[i + 2] + offset)
+        out.growth[panel + 1], out.momentum[panel + 1] = delta, p
+    for edge in range(PANELS + 1):
+        out.growth[edge] /= _EDGES[edge] + offset
+        out.momentum[edge] *= 1 / delta
+
+
+@inline_kernel
+def growth_rate(edge: int, omega_matter: float, expansion: Expansion) -> float:
+    """Return dδ/da over δ today, after `grow`."""
+    i = EARLY_NODES + 2 * edge
+    # On the scale of σ₈ neutrinos do not cluster, and δ grows as a to the power 1 − 3f_ν/5.
+    slowing = 1 - 0.6 * expansion.omega_nu / (omega_matter + expansion.omega_nu)
+    return float(slowing * expansion.momentum[edge] * expansion.rate[i] / (2 * _S[i] * NODES[i]))
+
+
+@kernel
+def sound_horizon(omega_b: float, expansion: Expansion) -> float:
+    """Return the comoving sound horizon at `A_STAR`."""
+    loading = 0.75 * omega_b / OMEGA_GAMMA
+    horizon = 0.0
+    for i in range(EARLY_NODES):
+        horizon += _EARLY_WEIGHT[i] * expansion.rate[i] / math.sqrt(3 * (1 + loading * NODES[i]))
+    return horizon
 
 
 @kernel
 def acoustic_angle(omega_b: float, expansion: Expansion) -> float:
     """Return the sound horizon over the distance, both at `A_STAR`."""
-    loading = 0.75 * omega_b / OMEGA_GAMMA
-    horizon = 0.0
-    for i in range(EARLY_NODES):
-        horizon += _EARLY_WEIGHT[i] * expansion.rate[i] / math.sqrt(3 * (1 + loading * NODES[i]))
-    return horizon / float(expansion.distance[0])
+    return sound_horizon(omega_b, expansion) / float(expansion.distance[0])
+
+
+@inline_kernel
+def angle_response(expansion: Expansion) -> float:
+    """Return d ln `acoustic_angle`/d ln Ω_DE h², for dark energy that comes late."""
+    total = 0.0
+    for i in range(EARLY_NODES, _COUNT):
+        total += _SIMPSON[i] * expansion.rate[i] * expansion.dark_fraction[i]
+    return total / (2 * float(expansion.distance[0]))
+
+
+@kernel
+def drag_variables(omega_b: float, expansion: Expansion) -> tuple[float, float]:
+    """Recombination depends only on the baryons and on H at that time. Both are 0 near Planck."""
+    return elementary.log(omega_b / 0.0224), elementary.log(expansion.rate[EARLY_NODES] / 4.6)
+
+
+@kernel
+def drag_horizon(omega_b: float, expansion: Expansion) -> float:
+    """Return r_drag in Mpc."""
+    x, y = drag_variables(omega_b, expansion)
+    ratio = 0.0
+    for i in range(len(DRAG) - 1, -1, -1):
+        row = 0.0
+        for j in range(len(DRAG) - 1 - i, -1, -1):
+            row = row * y + DRAG[i, j]
+        ratio = ratio * x + row
+    return HUBBLE_LENGTH * sound_horizon(omega_b, expansion) * elementary.exp(ratio)

@@ -1,4 +1,4 @@
-"""The fluid ansatz, ρ = A / f(a; D) (CosmoGen Eq. 3), and the grids that it is traced on."""
+"""Dark energy as a fluid: its history on a grid, and whether a fit may use it."""
 
 import math
 from typing import NamedTuple
@@ -7,8 +7,10 @@ import numpy as np
 
 from cosmogen_esr.arrays import FloatArray, IntArray, Integer
 from cosmogen_esr.compiled import inline_kernel, inner_kernel, kernel
+from cosmogen_esr.cosmology.ansatze import fill_history, slope_of_w
 from cosmogen_esr.cosmology.background import NODES, photons_and_neutrinos
-from cosmogen_esr.cosmology.parameters import PLANCK
+from cosmogen_esr.cosmology.parameters import NEUTRINO_MASS, PLANCK
+from cosmogen_esr.cosmology.space import ANSATZE, AnsatzName
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.expressions import evaluation
 from cosmogen_esr.expressions.evaluation import Workspace, evaluate, new_workspace
@@ -36,13 +38,14 @@ def _dense_grid() -> FloatArray:
 
 DENSE_GRID = _dense_grid()
 """What every result is checked on, and CLASS is given. It contains the coarse grid."""
-_DENSE_STEPS = np.diff(np.log(DENSE_GRID))
 
 
 class Fluid(NamedTuple):
     """A loaded formula, and its history on a grid at the latest value of its parameters."""
 
+    ansatz: int
     workspace: Workspace
+    steps: FloatArray  # of ln a, between the nodes
     density: FloatArray  # ρ/ρ₀
     w: FloatArray
     to_ratio: FloatArray  # times the density: dark energy over all else, in Planck's cosmology
@@ -50,11 +53,14 @@ class Fluid(NamedTuple):
     background_nodes: IntArray  # where the grid has the background's NODES, if it does
 
 
-def new_fluid(grid: FloatArray, width: int) -> Fluid:
+def new_fluid(ansatz: AnsatzName, grid: FloatArray, width: int) -> Fluid:
     """Return room for formulas of up to `width` nodes, on a grid that ends at a = 1."""
-    others = (PLANCK.omega_b + PLANCK.omega_cdm) / grid**3 + photons_and_neutrinos(grid) / grid**4
+    light = photons_and_neutrinos(grid, NEUTRINO_MASS)
+    others = (PLANCK.omega_b + PLANCK.omega_cdm) / grid**3 + light / grid**4
     return Fluid(
-        workspace=new_workspace(grid, width),
+        ansatz=ANSATZE[ansatz].code,
+        workspace=new_workspace(grid, width, may_be_zero=not ANSATZE[ansatz].up_to_factor),
+        steps=np.diff(np.log(grid)),
         density=np.empty(len(grid)),
         w=np.empty(len(grid)),
         to_ratio=(PLANCK.h**2 - others[-1]) / others,
@@ -65,36 +71,16 @@ def new_fluid(grid: FloatArray, width: int) -> Fluid:
 
 @inner_kernel
 def trace(parameters: FloatArray, order: Integer, fluid: Fluid) -> int:
-    """Fill in the density and w (CosmoGen Eqs. 6 and 1); return whether they are defined."""
-    f, density, w = fluid.workspace, fluid.density, fluid.w
-    status = evaluate(parameters, order, f)
+    """Fill in the density and w; return whether they are defined."""
+    status = evaluate(parameters, order, fluid.workspace)
     if status == evaluation.NOT_REAL:
         return Verdict.NOT_REAL.value
     if status == evaluation.POLE:
         return Verdict.DIVISION.value
     if status == evaluation.CROSSES_ZERO:
         return Verdict.POLE.value
-    today, scale_today = f.value[-1], f.log_scale[-1]
-    for i in range(len(w)):
-        inverse = 1 / f.value[i]
-        density[i] = today * inverse
-        w[i] = f.first[i] * inverse * (1 / 3) - 1
-    first_known = -1
-    for i in range(len(w)):
-        if f.log_scale[i] != scale_today:
-            density[i] *= math.exp(scale_today - f.log_scale[i])
-        if math.isnan(density[i]):
-            if first_known >= 0:
-                return Verdict.IMPRECISE.value
-        elif first_known < 0:
-            first_known = i
-    if first_known < 0:
-        return Verdict.IMPRECISE.value
-    # Where cancellation hides the earliest nodes, f is its leading power of a.
-    for i in range(first_known):
-        w[i] = w[first_known]
-        density[i] = density[first_known] * (f.grid[first_known] / f.grid[i]) ** (3 * (1 + w[i]))
-    return Verdict.VIABLE.value
+    is_known = fill_history(fluid.ansatz, fluid.workspace, fluid.steps, fluid.density, fluid.w)
+    return Verdict.VIABLE.value if is_known else Verdict.IMPRECISE.value
 
 
 @inner_kernel
@@ -107,9 +93,8 @@ def density_at_nodes(fluid: Fluid, out: FloatArray) -> None:
 @kernel
 def w_slope(fluid: Fluid, i: int) -> float:
     """Return dw/dln a at a node, after a `trace` of order 2."""
-    f = fluid.workspace
-    slope = (f.second[i] / f.value[i] - (f.first[i] / f.value[i]) ** 2) / 3
-    return 0.0 if math.isnan(slope) else float(slope)
+    slope = slope_of_w(fluid.ansatz, fluid.workspace, i)
+    return slope if math.isfinite(slope) else 0.0
 
 
 @inline_kernel
@@ -149,7 +134,7 @@ def _w_before(fluid: Fluid, i: int) -> float:
     """Return a value that w takes between a node and the one before, while dark energy matters."""
     density, w = fluid.density, fluid.w
     if exceeds_share(fluid, i - 1, W_MATTERS_ABOVE):  # the mean, which shows a step between them
-        growth = math.log(density[i] / density[i - 1]) / _DENSE_STEPS[i - 1]
+        growth = math.log(density[i] / density[i - 1]) / fluid.steps[i - 1]
         # Between close nodes, rounding would decide whether the mean keeps to a limit.
         mean = -1 - growth / 3
         return float(mean if abs(mean - w[i]) > 1e-3 else w[i])

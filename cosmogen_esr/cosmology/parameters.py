@@ -6,7 +6,7 @@ Value = TypeVar("Value")
 
 T_CMB = 2.7255  # K
 N_UR = 2.0328  # massless neutrinos; with the massive one, N_eff = 3.046
-NEUTRINO_MASS = 0.06  # eV
+NEUTRINO_MASS = 0.06  # eV; the default
 NEUTRINO_TEMPERATURE = 0.71611  # of the massive one, in units of T_CMB; CLASS's default
 
 

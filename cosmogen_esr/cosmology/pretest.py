@@ -1,30 +1,42 @@
 """The pre-test (CosmoGen Sects. 3.2 and 4.1.3): which formulas can be dark energy at all."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cosmogen_esr.arrays import Columns, FloatArray
+from cosmogen_esr.arrays import Columns, FloatArray, IntArray, Record
 from cosmogen_esr.compiled import inner_kernel, kernel
 from cosmogen_esr.cosmology.fluid import (
     COARSE_GRID,
     DENSE_GRID,
     Fluid,
     exceeds_share,
-    judge,
     new_fluid,
     trace,
     w_slope,
 )
-from cosmogen_esr.cosmology.survey import PAPER_PROBES, Samples, new_samples, survey
+from cosmogen_esr.cosmology.priors import by_free_axes, fixed_values, free_masks
+from cosmogen_esr.cosmology.scatter import AXES, Cloud, judge_place, move_to, new_cloud, scatter
+from cosmogen_esr.cosmology.space import AnsatzName
+from cosmogen_esr.cosmology.survey import (
+    PAPER_PROBES,
+    Samples,
+    judge_value,
+    new_samples,
+    survey,
+)
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.expressions.evaluation import load
 from cosmogen_esr.expressions.formulas import Formulas
+from cosmogen_esr.expressions.operators import PARAMETER_NAMES
+from cosmogen_esr.expressions.space import Prior
 
 PAPER_GRID = np.geomspace(1e-5, 1, 10)
-_OUTCOME = np.dtype([("verdict", np.int64), ("probe", np.float64), ("penalty", np.float64)])
+_OUTCOME = np.dtype([("verdict", np.int64), ("probe", np.float64, AXES), ("penalty", np.float64)])
+_VIABLE = Verdict.VIABLE.value
 
 
 class Criteria(NamedTuple):
@@ -34,26 +46,35 @@ class Criteria(NamedTuple):
     w_limits: tuple[float, float]
 
 
-def pretest(formulas: Formulas, probes: FloatArray, criteria: Criteria) -> Columns:
+class _Fluids(NamedTuple):
+    sparse: Fluid
+    coarse: Fluid
+    dense: Fluid
+
+
+def pretest(
+    ansatz: AnsatzName, formulas: Formulas, priors: Sequence[Prior], criteria: Criteria
+) -> Columns:
     """Return each model's `Verdict` as its reason, and its best probe with that one's penalty."""
     outcomes = np.zeros(len(formulas), _OUTCOME)
+    outcomes["probe"], outcomes["penalty"] = fixed_values(formulas, priors), np.inf
     grids = (PAPER_GRID, COARSE_GRID, DENSE_GRID)
-    sparse, coarse, dense = (new_fluid(grid, formulas.codes.shape[1]) for grid in grids)
-    _pretest_all(
-        formulas.codes,
-        formulas.constants,
-        probes,
-        probes[np.argsort(~np.isin(probes, PAPER_PROBES), kind="stable")],
-        criteria,
-        sparse,
-        coarse,
-        dense,
-        new_samples(),
-        outcomes,
-    )
+    fluids = _Fluids(*(new_fluid(ansatz, grid, formulas.codes.shape[1]) for grid in grids))
+    for axes, rows in by_free_axes(free_masks(formulas, priors)):
+        models = formulas.codes, formulas.constants, rows
+        if len(axes) > 1:
+            cloud = new_cloud(axes, priors, criteria.w_limits)
+            _test_in_cloud(*models, criteria, fluids, cloud, outcomes)
+        else:
+            samples = new_samples(axes, priors, criteria.w_limits)
+            order = np.argsort(~np.isin(samples.probes, PAPER_PROBES), kind="stable")
+            _test_on_line(*models, samples.probes[order], criteria, fluids, samples, outcomes)
+    is_penalised = (outcomes["verdict"] == _VIABLE) & (outcomes["penalty"] > criteria.max_penalty)
+    outcomes["verdict"][is_penalised] = Verdict.PENALTY
+    held = PARAMETER_NAMES[: formulas.parameter_count.max(initial=1)]
     return {
         "reason": outcomes["verdict"].astype(np.uint32),
-        "pretest/D": np.where(formulas.parameter_count > 0, outcomes["probe"], np.nan),
+        **{f"pretest/{name}": outcomes["probe"][:, axis] for axis, name in enumerate(held)},
         "pretest/penalty": outcomes["penalty"],
     }
 
@@ -78,54 +99,100 @@ def _penalty(parameters: FloatArray, criteria: Criteria, fluid: Fluid) -> float:
 
 
 @inner_kernel
-def _keep_least_penalty(probes: FloatArray, criteria: Criteria, fluid: Fluid, outcome: Any) -> None:
-    for i in range(len(probes)):
-        penalty = _penalty(probes[i : i + 1], criteria, fluid)
+def _try_probe(parameters: FloatArray, criteria: Criteria, fluid: Fluid, outcome: Record) -> None:
+    if outcome.penalty > 0:
+        penalty = _penalty(parameters, criteria, fluid)
         if penalty < outcome.penalty:
-            outcome.probe, outcome.penalty = probes[i], penalty
+            outcome.penalty = penalty
+            for axis in range(AXES):
+                outcome.probe[axis] = parameters[axis]
+
+
+@inner_kernel
+def _begin(
+    row: NDArray[np.uint8],
+    constants: FloatArray,
+    fluids: _Fluids,
+    known: FloatArray,
+    at: FloatArray,
+) -> None:
+    for fluid in fluids:
+        load(row, constants, fluid.workspace)
+    for axis in range(AXES):
+        at[axis] = known[axis]
 
 
 @kernel
-def _pretest_all(
+def _test_on_line(
     codes: NDArray[np.uint8],
     constants: FloatArray,
-    probes: FloatArray,
-    paper_first: FloatArray,  # the probes again, in the order that settles a draw
+    rows: IntArray,
+    paper_first: FloatArray,  # the probes, in the order that settles a draw
     criteria: Criteria,
-    sparse: Fluid,
-    coarse: Fluid,
-    dense: Fluid,
+    fluids: _Fluids,
     samples: Samples,
     outcomes: NDArray[Any],
 ) -> None:
-    viable, order = Verdict.VIABLE.value, np.int64(1)
-    for row in range(len(codes)):
+    for row in rows:
         outcome = outcomes[row]
-        outcome.probe, outcome.penalty = paper_first[0], math.inf
-        load(codes[row], constants, sparse.workspace)
-        load(codes[row], constants, dense.workspace)
-        _keep_least_penalty(paper_first, criteria, sparse, outcome)
-        samples.value[0] = outcome.probe
-        outcome.verdict = judge(samples.value[:1], order, criteria.w_limits, dense)
-        if outcome.verdict == viable and outcome.penalty <= criteria.max_penalty:
+        _begin(codes[row], constants, fluids, outcome.probe, samples.parameters)
+        best = paper_first[0]
+        for value in paper_first:
+            before = outcome.penalty
+            samples.parameters[samples.axis] = value
+            _try_probe(samples.parameters, criteria, fluids.sparse, outcome)
+            best = value if outcome.penalty < before else best
+        outcome.verdict = judge_value(best, fluids.dense, samples)
+        if outcome.verdict == _VIABLE and outcome.penalty <= criteria.max_penalty:
             continue
         # Before giving the model up, look between the probes.
-        load(codes[row], constants, coarse.workspace)
-        for fluid in (coarse, dense):
-            survey(probes, criteria.w_limits, fluid, samples)
-            _keep_least_penalty(
-                samples.value[len(probes) : samples.used[0]], criteria, sparse, outcome
-            )
+        for fluid in (fluids.coarse, fluids.dense):
+            survey(fluid, samples)
+            for value in samples.value[len(paper_first) : samples.used[0]]:
+                samples.parameters[samples.axis] = value
+                _try_probe(samples.parameters, criteria, fluids.sparse, outcome)
             has_window = False
             for i in range(samples.used[0]):
                 verdict = samples.verdict[i]
-                has_window |= verdict == viable
-                if outcome.verdict != viable:
-                    if verdict == viable:
-                        verdict = judge(samples.value[i : i + 1], order, criteria.w_limits, dense)
-                    outcome.verdict = viable if verdict == viable else max(outcome.verdict, verdict)
+                has_window |= verdict == _VIABLE
+                if outcome.verdict != _VIABLE:
+                    if verdict == _VIABLE:
+                        verdict = judge_value(samples.value[i], fluids.dense, samples)
+                    outcome.verdict = (
+                        _VIABLE if verdict == _VIABLE else max(outcome.verdict, verdict)
+                    )
             # The dense grid's windows lie inside the coarse one's, and may miss its samples.
-            if outcome.verdict == viable or not has_window:
+            if outcome.verdict == _VIABLE or not has_window:
                 break
-        if outcome.verdict == viable and outcome.penalty > criteria.max_penalty:
-            outcome.verdict = Verdict.PENALTY.value
+
+
+@kernel
+def _test_in_cloud(
+    codes: NDArray[np.uint8],
+    constants: FloatArray,
+    rows: IntArray,
+    criteria: Criteria,
+    fluids: _Fluids,
+    cloud: Cloud,
+    outcomes: NDArray[Any],
+) -> None:
+    region = cloud.region
+    for row in rows:
+        outcome = outcomes[row]
+        _begin(codes[row], constants, fluids, outcome.probe, region.parameters[:])
+        for fluid in (fluids.coarse, fluids.dense):
+            scatter(fluid, cloud)
+            outcome.verdict = region.fault if region.used == 0 else Verdict.IMPRECISE.value
+            for i in range(region.used):
+                move_to(cloud.place[i], region)
+                _try_probe(region.parameters[:], criteria, fluids.sparse, outcome)
+                if outcome.verdict != _VIABLE:
+                    outcome.verdict = judge_place(cloud.place[i], fluids.dense, region)
+            if outcome.verdict == _VIABLE or region.used == 0:
+                break
+        # As on a line, a probe need not be viable. All are tried before a model is given up.
+        for i in range(len(cloud.trials) if outcome.verdict == _VIABLE else region.least_trials):
+            if outcome.penalty <= criteria.max_penalty:
+                break
+            move_to(cloud.trials[i], region)
+            _try_probe(region.parameters[:], criteria, fluids.sparse, outcome)

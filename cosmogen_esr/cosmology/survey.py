@@ -1,16 +1,18 @@
-"""Find the windows of D in which a model is viable, however narrow."""
+"""Find the windows of a model's one free parameter, here called D, in which it is viable."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cosmogen_esr.arrays import FloatArray, IntArray, Integer
-from cosmogen_esr.compiled import inner_kernel
+from cosmogen_esr.compiled import inline_kernel, inner_kernel
 from cosmogen_esr.cosmology.background import NODES
 from cosmogen_esr.cosmology.fluid import Fluid, density_at_nodes, judge
 from cosmogen_esr.cosmology.verdicts import Verdict
+from cosmogen_esr.expressions.space import Prior
 
 PAPER_PROBES = (0.05, 0.95, 1000.0)
 CAPACITY = 8192
@@ -46,6 +48,10 @@ def probe_values(low: float, high: float, logarithmic: bool) -> FloatArray:
 class Samples(NamedTuple):
     """Values of D that were tried: a list, linked in rising order from sample 0 to `END`."""
 
+    probes: FloatArray
+    w_limits: tuple[float, float]
+    axis: int  # which parameter D is
+    parameters: FloatArray  # all of the formula's, at the latest value; then one that none holds
     value: FloatArray
     following: IntArray
     depth: IntArray  # how often the gap to the following sample has been split
@@ -56,19 +62,31 @@ class Samples(NamedTuple):
     used: IntArray  # how many; one entry
 
 
-def new_samples() -> Samples:
+def new_samples(
+    axes: Sequence[int], priors: Sequence[Prior], w_limits: tuple[float, float]
+) -> Samples:
+    """Return room for the samples of one free parameter or, if there is none, for one sample."""
+    axis, probes = (axes[0], probe_values(*priors[axes[0]])) if axes else (len(priors), np.ones(1))
     following, depth, verdict, sign = np.zeros((4, CAPACITY), np.int64)
     density = np.zeros((CAPACITY, len(NODES)))
     value, excess = np.zeros((2, CAPACITY))
-    return Samples(value, following, depth, verdict, sign, excess, density, np.zeros(1, np.int64))
+    line = probes, w_limits, axis, np.zeros(len(priors) + 1)
+    used = np.zeros(1, np.int64)
+    return Samples(*line, value, following, depth, verdict, sign, excess, density, used)
+
+
+@inline_kernel
+def judge_value(value: float, fluid: Fluid, samples: Samples) -> int:
+    samples.parameters[samples.axis] = value
+    return judge(samples.parameters, np.int64(1), samples.w_limits, fluid)
 
 
 @inner_kernel
-def _append(value: float, w_limits: tuple[float, float], fluid: Fluid, samples: Samples) -> int:
+def _append(value: float, fluid: Fluid, samples: Samples) -> int:
     new = int(samples.used[0])
     samples.used[0] += 1
     samples.value[new] = value
-    samples.verdict[new] = judge(samples.value[new : new + 1], np.int64(1), w_limits, fluid)
+    samples.verdict[new] = judge_value(value, fluid, samples)
     samples.excess[new] = fluid.excess[0]
     has_f = samples.verdict[new] == _VIABLE or samples.verdict[new] >= Verdict.POLE.value
     samples.sign[new] = (1 if fluid.workspace.value[-1] > 0 else -1) if has_f else 0
@@ -78,13 +96,11 @@ def _append(value: float, w_limits: tuple[float, float], fluid: Fluid, samples: 
 
 
 @inner_kernel
-def split(
-    left: Integer, fraction: float, w_limits: tuple[float, float], fluid: Fluid, samples: Samples
-) -> None:
+def split(left: Integer, fraction: float, fluid: Fluid, samples: Samples) -> None:
     """Try a value this far into the gap after a sample. The caller sees that there is room."""
     right = samples.following[left]
     value = samples.value[left] + fraction * (samples.value[right] - samples.value[left])
-    new = _append(value, w_limits, fluid, samples)
+    new = _append(value, fluid, samples)
     samples.following[left], samples.following[new] = new, right
     samples.depth[left] += 1
     samples.depth[new] = samples.depth[left]
@@ -136,24 +152,21 @@ def _hides_window(before: Integer, left: Integer, samples: Samples) -> bool:
 
 
 @inner_kernel
-def survey(
-    probes: FloatArray, w_limits: tuple[float, float], fluid: Fluid, samples: Samples
-) -> None:
+def survey(fluid: Fluid, samples: Samples) -> None:
     """Judge the loaded model at every probe, and bisect wherever a window could begin."""
     samples.used[0], least_depth = 0, _BLIND_HALVINGS
-    for value in probes:
-        new = _append(value, w_limits, fluid, samples)
+    for value in samples.probes:
+        new = _append(value, fluid, samples)
         samples.following[new] = new + 1
         samples.depth[new] = 0
         if samples.excess[new] < math.inf:
             least_depth = 0
-    samples.following[len(probes) - 1] = END
+    samples.following[len(samples.probes) - 1] = END
     before, left = np.int64(END), np.int64(0)
     while samples.following[left] != END:
         hides_something = hides_edge(left, samples) or _hides_window(before, left, samples)
-        if (hides_something or samples.depth[left] < least_depth) and samples.used[
-            0
-        ] < CAPACITY // 2:
-            split(left, 0.5, w_limits, fluid, samples)
+        has_room = samples.used[0] < CAPACITY // 2
+        if has_room and (hides_something or samples.depth[left] < least_depth):
+            split(left, 0.5, fluid, samples)
         else:
             before, left = left, samples.following[left]

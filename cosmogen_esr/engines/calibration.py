@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from cosmogen_esr.arrays import BoolArray, FloatArray
 from cosmogen_esr.cache import PACKAGE, cache_folder, replacing
 from cosmogen_esr.compiled import kernel
-from cosmogen_esr.cosmology.background import new_expansion
-from cosmogen_esr.cosmology.parameters import NAMES, PLANCK, Cosmology
+from cosmogen_esr.cosmology.background import expand, new_expansion
+from cosmogen_esr.cosmology.parameters import INDEX, NAMES, NEUTRINO_MASS, PLANCK, Cosmology
 from cosmogen_esr.engines.class_build import class_identity
 from cosmogen_esr.engines.class_solver import shared_input
+from cosmogen_esr.engines.data import real_data
 from cosmogen_esr.engines.design import SPREAD, DesignPoint
 from cosmogen_esr.engines.features import Features, measure
 from cosmogen_esr.engines.response import (
@@ -24,6 +25,7 @@ from cosmogen_esr.engines.response import (
     Polynomial,
     factors_of,
     fill_terms,
+    new_polynomial,
     sigma8_scale,
     spectrum_scale,
 )
@@ -42,6 +44,11 @@ class Coverage:
 
     perturbations: Perturbations
     centre: Cosmology[float] = PLANCK
+    neutrino_mass: float = NEUTRINO_MASS
+
+    @property
+    def is_shipped(self) -> bool:
+        return self == Coverage(self.perturbations)
 
     @property
     def runs(self) -> int:
@@ -53,7 +60,7 @@ class Coverage:
         recipe = (
             self,
             class_identity(),
-            shared_input(self.perturbations),
+            shared_input(self.perturbations, self.neutrino_mass),
             self.runs,
             SPECTRUM_TERMS,
             SCALAR_TERMS,
@@ -66,7 +73,7 @@ class Coverage:
 
     @property
     def file(self) -> Path:
-        if self.centre == PLANCK:
+        if self.is_shipped:
             return PACKAGE / "engines" / "calibrations" / f"{self.perturbations}.npz"
         return self.cached_file
 
@@ -78,7 +85,9 @@ def coverage_of(campaign: Campaign) -> Coverage:
         nearest = float(np.clip(planck, *campaign.parameters.bounds(name)))
         is_covered = spread == 0 or abs(nearest - planck) <= _COVERED_SPREADS * spread
         centre.append(planck if is_covered else nearest)
-    return Coverage(campaign.perturbations, Cosmology(*centre))
+    coverage = Coverage(campaign.perturbations, Cosmology(*centre), campaign.neutrino_mass)
+    is_needed = not coverage.is_shipped and real_data(campaign).needs_response
+    return coverage if is_needed else Coverage(campaign.perturbations)
 
 
 @dataclass(frozen=True)
@@ -87,35 +96,35 @@ class Calibration:
     inverse_spread: FloatArray
     terms: NDArray[np.str_]
     sigma8: FloatArray
-    r_drag: FloatArray
+    neutrino_mass: FloatArray
     spectra: NDArray[np.float32]  # [observable, term]
     whitening: FloatArray  # of the terms among the runs: a point's leverage is |terms @ this|²
 
     @property
     def polynomial(self) -> Polynomial:
         factors = factors_of(self.terms.tolist())
-        return Polynomial(self.centre, self.inverse_spread, factors, self.sigma8, self.r_drag)
+        return new_polynomial(self.centre, self.inverse_spread, factors, self.sigma8)
 
-    def covers(self, features: FloatArray) -> BoolArray:
+    def covers(self, features: FloatArray, with_spectra: bool) -> BoolArray:
         """Return which rows of features lie among the runs, where the regression is accurate."""
+        is_used = np.isin(self.terms, SCALAR_TERMS) | with_spectra
+        design = np.linalg.inv(self.whitening)[:, is_used]
+        whitening = np.linalg.inv(np.linalg.qr(design, mode="r"))
         with np.errstate(invalid="ignore", over="ignore"):  # a rejected model's features are junk
-            leverage = ((_terms(features, self.polynomial) @ self.whitening) ** 2).sum(axis=1)
-        return np.asarray(leverage < _MAX_LEVERAGE)
+            terms = _terms(features, self.polynomial)[:, is_used]
+            return np.asarray(((terms @ whitening) ** 2).sum(axis=1) < _MAX_LEVERAGE)
 
     def with_fixed(self, fixed: Mapping[str, float]) -> tuple[Polynomial, FloatArray]:
         """Return the polynomial and its spectra, with fixed parameters folded into fewer terms."""
-        polynomial = self.polynomial
+        polynomial, factors = self.polynomial, factors_of(self.terms.tolist())
         features = np.array([fixed.get(name, np.nan) for name in Features._fields])
-        scaled = np.ones(ONE + 1)
-        fill_terms(features, polynomial, scaled, np.empty(len(self.terms)))
-        is_fixed = np.append(np.tile(np.isfinite(features), 2), True)[polynomial.factors]
-        weights = np.where(is_fixed, scaled[polynomial.factors], 1).prod(axis=1)
-        remaining = np.sort(np.where(is_fixed, ONE, polynomial.factors), axis=1)
+        fill_terms(features, polynomial, np.empty(len(self.terms)))
+        is_fixed = np.append(np.tile(np.isfinite(features), 2), True)[factors]
+        weights = np.where(is_fixed, polynomial.scaled[factors], 1).prod(axis=1)
+        remaining = np.sort(np.where(is_fixed, ONE, factors), axis=1)
         factors, merged_into = np.unique(remaining, axis=0, return_inverse=True)
         merge = weights[:, None] * (merged_into.reshape(-1, 1) == np.arange(len(factors)))
-        folded = polynomial._replace(
-            factors=factors, sigma8=self.sigma8 @ merge, r_drag=self.r_drag @ merge
-        )
+        folded = new_polynomial(self.centre, self.inverse_spread, factors, self.sigma8 @ merge)
         return folded, self.spectra @ merge
 
     def save(self, path: Path) -> None:
@@ -130,30 +139,31 @@ def load_calibration(coverage: Coverage) -> Calibration:
 
 
 def _terms(features: FloatArray, polynomial: Polynomial) -> FloatArray:
-    terms = np.empty((len(features), len(polynomial.factors)))
-    _fill_all_terms(features, polynomial, np.ones(ONE + 1), terms)
+    terms = np.empty((len(features), polynomial.terms))
+    _fill_all_terms(features, polynomial, terms)
     return terms
 
 
 @kernel
-def _fill_all_terms(
-    features: FloatArray, polynomial: Polynomial, scaled: FloatArray, terms: FloatArray
-) -> None:
+def _fill_all_terms(features: FloatArray, polynomial: Polynomial, terms: FloatArray) -> None:
     for row in range(len(features)):
-        fill_terms(features[row], polynomial, scaled, terms[row])
+        fill_terms(features[row], polynomial, terms[row])
 
 
-def regress(runs: Sequence[DesignPoint], observables: FloatArray) -> Calibration:
+def regress(
+    runs: Sequence[DesignPoint], neutrino_mass: float, observables: FloatArray
+) -> Calibration:
     """Fit the polynomials to CLASS's observables, [run, observable], by least squares."""
     features, points = np.empty((len(runs), FEATURES)), np.array([run.cosmology for run in runs])
+    expansion = new_expansion(neutrino_mass)
     for run, point, row in zip(runs, points, features, strict=True):
-        measure(run.history.at_background_nodes, point, new_expansion(), row)
+        matter = point[INDEX.omega_b] + point[INDEX.omega_cdm]
+        expand(run.history.at_background_nodes, point[INDEX.h], matter, expansion)
+        measure(point, expansion, row)
     names = list(dict.fromkeys(SPECTRUM_TERMS + SCALAR_TERMS))
     centre, inverse_spread = features.mean(axis=0), 1 / features.std(axis=0)
-    unfitted = np.zeros(len(names))
-    terms = _terms(
-        features, Polynomial(centre, inverse_spread, factors_of(names), unfitted, unfitted)
-    )
+    unfitted = new_polynomial(centre, inverse_spread, factors_of(names), np.zeros(len(names)))
+    terms = _terms(features, unfitted)
 
     def solve(chosen: Sequence[str], values: FloatArray) -> FloatArray:
         is_chosen = np.isin(names, chosen)
@@ -168,7 +178,7 @@ def regress(runs: Sequence[DesignPoint], observables: FloatArray) -> Calibration
         inverse_spread=inverse_spread,
         terms=np.array(names),
         sigma8=solve(SCALAR_TERMS, np.log(sigma8)),
-        r_drag=solve(SCALAR_TERMS, np.log(observables[:, position("r_drag")])),
+        neutrino_mass=np.array(neutrino_mass),
         spectra=solve(SPECTRUM_TERMS, spectra).T.astype(np.float32),
         whitening=np.linalg.inv(np.linalg.qr(terms, mode="r")),
     )

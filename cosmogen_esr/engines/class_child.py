@@ -15,6 +15,14 @@ from typing import Any
 
 REFUSED = 3
 """The exit status when CLASS itself reports that it cannot compute the model."""
+_LARGEST_REDSHIFT = 200
+_BACKGROUND = {
+    "z": "z",
+    "H": "H [1/Mpc]",
+    "distance": "comov. dist.",
+    "growth": "gr.fac. D",
+    "growth_rate": "gr.fac. f",
+}
 
 
 def import_classy(build: Path) -> ModuleType:
@@ -36,7 +44,13 @@ def outputs_of(solver: Any) -> dict[str, Any]:
         "sigma8": solver.sigma8,
         "r_drag": solver.rs_drag,
     }
-    return {**solver.lensed_cl(), **{name: float(value) for name, value in scalars.items()}}
+    table = solver.get_background()
+    is_late = table["z"] < _LARGEST_REDSHIFT
+    return {
+        **(solver.lensed_cl() if "lCl" in solver.pars["output"] else {}),
+        **{name: float(value) for name, value in scalars.items()},
+        **{name: table[column][is_late] for name, column in _BACKGROUND.items()},
+    }
 
 
 def main(build: Path, seconds: float) -> None:

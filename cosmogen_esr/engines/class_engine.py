@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from cosmogen_esr.arrays import Columns, FloatArray
-from cosmogen_esr.cosmology.history import history_of
 from cosmogen_esr.cosmology.parameters import NAMES, Cosmology
-from cosmogen_esr.engines.class_solver import Solver
 from cosmogen_esr.engines.columns import Status, concatenate, failure, with_results
-from cosmogen_esr.engines.fast import DERIVED_SCALARS, Correction, FastEngine
-from cosmogen_esr.engines.protocol import Point, formula_values
+from cosmogen_esr.engines.data import Data, Solver
+from cosmogen_esr.engines.fast import DERIVED_SCALARS, FastEngine
+from cosmogen_esr.engines.protocol import Point, model_at, point_of
 from cosmogen_esr.errors import ModelError
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.likelihoods.likelihood import chi2_of_observables
@@ -30,6 +29,7 @@ class ClassEngine:
 
     guide: FastEngine
     solver: Solver
+    data: Data
 
     def evaluate(self, formula: Formulas, point: Point) -> Columns:
         try:
@@ -41,17 +41,17 @@ class ClassEngine:
         return concatenate([self._fit_one(formulas[row]) for row in range(len(formulas))])
 
     def _fit_one(self, formula: Formulas) -> Columns:
-        guess = self.guide.fit(formula)
+        campaign, guess = self.guide.campaign, self.guide.fit(formula)
         if guess["status"] != Status.OK:
             return guess
         from_fast, tried = {"chi2_fast": guess["chi2_fast"]}, []
         try:
             for _ in range(_MAX_ROUNDS):
-                point = self.guide.point_of(guess)
+                point = point_of(campaign, guess)
                 observables = self._solve(formula, point)
                 tried.append(self._scored(guess, observables))
                 correction = self._correction(formula, point, observables, bool(guess["trusted"]))
-                guess = FastEngine(self.guide.campaign, self.guide.calibration, correction).fit(
+                guess = FastEngine(campaign, self.guide.calibration, self.data, correction).fit(
                     formula
                 )
                 if not guess["chi2"] < min(fit["chi2"] for fit in tried) - _CONVERGED:
@@ -62,23 +62,28 @@ class ClassEngine:
         return min(tried, key=lambda fit: float(fit["chi2"][0])) | from_fast
 
     def _solve(self, formula: Formulas, point: Point) -> FloatArray:
-        history = history_of(formula, formula_values(formula, point))
-        return self.solver(history, Cosmology(*(point[name] for name in NAMES)))
+        return self.solver(*model_at(self.guide.campaign.ansatz, formula, point))
+
+    def _error(self, formula: Formulas, point: Point, observables: FloatArray) -> FloatArray:
+        return observables - self.guide.observables(
+            *model_at(self.guide.campaign.ansatz, formula, point)
+        )
 
     def _correction(
         self, formula: Formulas, point: Point, observables: FloatArray, is_trusted: bool
-    ) -> Correction:
+    ) -> FloatArray:
         """Match the guide to CLASS at a point and, outside its calibrated range, its slopes too."""
-        error = observables - self.guide.observables(formula, point)
-        slopes = np.zeros((SIZE, len(NAMES)))
+        error, slopes = self._error(formula, point, observables), np.zeros((SIZE, len(NAMES)))
         for name in () if is_trusted else self.guide.campaign.parameters.fitted:
             step = getattr(_STEPS, name)
             moved = {**point, name: point[name] + step}
-            moved_error = self._solve(formula, moved) - self.guide.observables(formula, moved)
+            moved_error = self._error(formula, moved, self._solve(formula, moved))
             slopes[:, NAMES.index(name)] = (moved_error - error) / step
-        return Correction(error - slopes @ [point[name] for name in NAMES], slopes)
+        return np.column_stack([error - slopes @ [point[name] for name in NAMES], slopes])
 
     def _scored(self, row: Columns, observables: FloatArray) -> Columns:
-        chi2 = chi2_of_observables(self.guide.likelihoods, observables)
+        chi2, fitted = chi2_of_observables(self.data.every, observables), self.data.fitted
         derived = {name: observables[position(name)] for name in DERIVED_SCALARS}
-        return with_results(row, "class", dict(zip(self.guide.data, chi2, strict=True)), derived)
+        checks = zip(self.data.checked, chi2[len(fitted) :, None], strict=True)
+        row = row | {f"check/{name}": check for name, check in checks}
+        return with_results(row, "class", dict(zip(fitted, chi2, strict=False)), derived)

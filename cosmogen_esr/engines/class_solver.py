@@ -1,41 +1,49 @@
 """One run of our CLASS: its input, its child process, and the observables that it gives."""
 
+import hashlib
 import json
 import math
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from filelock import FileLock
+from scipy.interpolate import CubicSpline
 
 from cosmogen_esr.arrays import FloatArray
+from cosmogen_esr.cache import cache_folder, replacing
 from cosmogen_esr.cosmology import parameters
 from cosmogen_esr.cosmology.fluid import DENSE_GRID
 from cosmogen_esr.cosmology.history import History
 from cosmogen_esr.cosmology.parameters import Cosmology
 from cosmogen_esr.engines.children import child_environment, raise_if_signalled
-from cosmogen_esr.engines.class_build import TEMPLATES, ensure_class
+from cosmogen_esr.engines.class_build import TEMPLATES, class_identity, ensure_class
 from cosmogen_esr.engines.class_child import REFUSED
 from cosmogen_esr.errors import CosmogenError, ModelError
-from cosmogen_esr.likelihoods.observables import MULTIPOLES, SIZE, Scalars
+from cosmogen_esr.likelihoods.curves import LIGHT_SPEED, curves_from
+from cosmogen_esr.likelihoods.observables import MULTIPOLES, ROOTS, SPECTRA_SIZE, Scalars
 
 ClassInput = dict[str, str | float]
-Solver = Callable[[History, Cosmology[float]], FloatArray]
-"""Gives the observables of one model at one point, or raises `ModelError`."""
 CLASS_NAMES = {"logA": "ln_A_s_1e10"}
 """The parameters that CLASS knows by another name."""
+_LIGHTEST = 1e-6  # eV; CLASS takes a mass of 0 for one that was not given
+_FOR_SPECTRA = ("lensing", "l_max_scalars", "non_linear")
 
 
-def shared_input(perturbations: str) -> ClassInput:
+def shared_input(perturbations: str, neutrino_mass: float, with_spectra: bool = True) -> ClassInput:
     """Return the part of CLASS's input that depends on neither the model nor the point."""
     lines = (TEMPLATES / "class.ini").read_text(encoding="utf-8").splitlines()
     pairs = (line.split(" = ") for line in lines if not line.startswith("#"))
     settings: ClassInput = {key: value.strip() for key, value in pairs}
     settings |= {"T_cmb": parameters.T_CMB, "N_ur": parameters.N_UR, "N_ncdm": 1}
-    settings |= {"m_ncdm": parameters.NEUTRINO_MASS, "T_ncdm": parameters.NEUTRINO_TEMPERATURE}
+    settings |= {"m_ncdm": max(neutrino_mass, _LIGHTEST), "T_ncdm": parameters.NEUTRINO_TEMPERATURE}
+    if not with_spectra:
+        settings = {key: x for key, x in settings.items() if key not in _FOR_SPECTRA}
+        settings["output"] = "mPk"
     if perturbations == "none":  # "no perturbations" depends on the gauge
         settings |= {"fld_perturbations": "no", "gauge": "newtonian"}
     return settings
@@ -51,18 +59,33 @@ def table_input(history: History) -> ClassInput:
     return {"fld_table_size": len(nodes), **table}
 
 
-def class_input(history: History, cosmology: Cosmology[float], perturbations: str) -> ClassInput:
+def class_input(history: History, cosmology: Cosmology[float], shared: ClassInput) -> ClassInput:
     point = {CLASS_NAMES.get(name, name): value for name, value in cosmology._asdict().items()}
     del point["A_planck"]
-    return shared_input(perturbations) | point | table_input(history)
+    return shared | point | table_input(history)
 
 
-def observables_from(outputs: Mapping[str, Any], a_planck: float) -> FloatArray:
-    """Return the vector of observables, given `class_child.outputs_of`."""
+def _spectra(outputs: Mapping[str, Any]) -> FloatArray:
+    if "tt" not in outputs:
+        return np.zeros(SPECTRA_SIZE)
     ell = MULTIPOLES * (MULTIPOLES + 1.0)
     micro_kelvin = (parameters.T_CMB * 1e6) ** 2
     spectra = [outputs[name][MULTIPOLES] * ell * micro_kelvin for name in ("tt", "te", "ee")]
     spectra.append(outputs["pp"][MULTIPOLES] * ell**2)
+    return np.concatenate([spectrum / (2 * math.pi) for spectrum in spectra])
+
+
+def _curves(outputs: Mapping[str, Any]) -> FloatArray:
+    fsigma8 = outputs["sigma8"] * outputs["growth"] * outputs["growth_rate"]
+    table = np.column_stack([LIGHT_SPEED * outputs["H"], outputs["distance"], fsigma8])
+    hubble, distance, fsigma8 = CubicSpline((1 + outputs["z"]) ** -0.5, table)(ROOTS).T
+    return curves_from(hubble, distance, fsigma8, outputs["r_drag"])
+
+
+def observables_from(outputs: Mapping[str, Any], a_planck: float) -> FloatArray:
+    """Return the vector of observables, given `class_child.outputs_of`."""
+    if not all(np.isfinite(output).all() for output in outputs.values()):
+        raise ModelError("CLASS returned numbers that are not finite")
     scalars = Scalars(
         H0=100 * outputs["h"],
         Omega_m=outputs["Omega_m"],
@@ -72,22 +95,28 @@ def observables_from(outputs: Mapping[str, Any], a_planck: float) -> FloatArray:
         A_planck=a_planck,
         omega_b=outputs["omega_b"],
     )
-    observables = np.concatenate([*(x / (2 * math.pi * a_planck**2) for x in spectra), scalars])
-    observables = np.pad(observables, (0, SIZE - len(observables)))
-    if not np.isfinite(observables).all():
-        raise ModelError("CLASS returned numbers that are not finite")
-    return observables
+    return np.concatenate([_spectra(outputs) / a_planck**2, scalars, _curves(outputs)])
 
 
 @dataclass(frozen=True)
 class ClassSolver:
-    perturbations: str
+    shared: ClassInput
     time_limit: float  # seconds for each run
     threads: int = 1
 
     def __call__(self, history: History, cosmology: Cosmology[float]) -> FloatArray:
-        outputs = self.run(class_input(history, cosmology, self.perturbations))
+        outputs = self.run(class_input(history, cosmology, self.shared))
         return observables_from(outputs, cosmology.A_planck)
+
+    def cached(self, history: History, cosmology: Cosmology[float]) -> FloatArray:
+        """Solve a model that every worker needs, once for all of them."""
+        recipe = class_identity(), class_input(history, cosmology, self.shared), cosmology
+        path = cache_folder("mocks") / f"{hashlib.sha256(repr(recipe).encode()).hexdigest()}.npy"
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists():
+                with replacing(path) as temporary:
+                    np.save(temporary, self(history, cosmology))
+        return np.asarray(np.load(path))
 
     def run(self, settings: ClassInput) -> dict[str, Any]:
         command = [sys.executable, "-P", "-m", "cosmogen_esr.engines.class_child"]

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from enum import IntEnum
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cosmogen_esr.arrays import Columns
+from cosmogen_esr.arrays import BoolArray, Columns, FloatArray
 from cosmogen_esr.cosmology.parameters import NAMES
 
 
@@ -22,6 +23,24 @@ EDGE_BITS = ("D", *NAMES, "D2", "D3")
 """Bit i of `at_edge` is set if parameter i of these ended on a bound."""
 HISTORY_SCALE_FACTORS = np.array([*np.linspace(0.25, 0.9, 12), 0.94, 0.97, 0.99, 1])
 """Where the `w` column samples w(a): from z = 3 to today."""
+
+
+PER_CHI2 = {
+    "description_length": 0.5,
+    "description_length_terms/likelihood": 0.5,
+    "log_evidence": -0.5,
+}
+"""How the scores move when a better engine changes χ²."""
+
+
+def parameter_bits(names: Sequence[str], flags: BoolArray) -> NDArray[np.uint32]:
+    """Return the `EDGE_BITS` of [row, parameter]."""
+    return np.asarray(flags @ [1 << EDGE_BITS.index(name) for name in names], np.uint32)
+
+
+def moved_scores(table: Columns, change: FloatArray) -> Columns:
+    """Return a table's scores after a change in its χ²."""
+    return {name: table[name] + rate * change for name, rate in PER_CHI2.items() if name in table}
 
 
 def blank(like: Columns, rows: int) -> Columns:
@@ -68,4 +87,5 @@ def with_results(
         **{f"derived/{name}": value for name, value in derived.items()},
     }
     kept = {name: column for name, column in row.items() if not name.startswith("chi2_by_data/")}
-    return kept | {name: np.array([value]) for name, value in values.items()}
+    new = {name: np.array([value]) for name, value in values.items()}
+    return kept | new | moved_scores(row, new["chi2"] - row["chi2"])

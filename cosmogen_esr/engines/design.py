@@ -12,7 +12,7 @@ from scipy.stats import norm, qmc
 from cosmogen_esr.arrays import FloatArray
 from cosmogen_esr.cosmology import background
 from cosmogen_esr.cosmology.history import History, history_of
-from cosmogen_esr.cosmology.parameters import INDEX, LIMITS, PLANCK, Cosmology
+from cosmogen_esr.cosmology.parameters import INDEX, LIMITS, NEUTRINO_MASS, PLANCK, Cosmology
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.expressions.parsing import parse
 
@@ -30,9 +30,9 @@ class DesignPoint:
     cosmology: Cosmology[float]
 
 
-def design(centre: Cosmology[float], runs: int) -> list[DesignPoint]:
+def design(centre: Cosmology[float], neutrino_mass: float, runs: int) -> list[DesignPoint]:
     """Return quasi-random points around `centre`, all near the acoustic angle that Planck sees."""
-    points = list(islice(_points(centre), runs))
+    points = list(islice(_points(centre, background.new_expansion(neutrino_mass)), runs))
     if len(points) < runs:
         raise InputError(
             f"the fast engine cannot be calibrated at omega_b = {centre.omega_b:g} and omega_cdm = "
@@ -41,8 +41,10 @@ def design(centre: Cosmology[float], runs: int) -> list[DesignPoint]:
     return points
 
 
-def _points(centre: Cosmology[float]) -> Iterator[DesignPoint]:
-    observed = _angle(np.ones(len(background.NODES)), PLANCK)
+def _points(centre: Cosmology[float], expansion: background.Expansion) -> Iterator[DesignPoint]:
+    observed = _angle(
+        np.ones(len(background.NODES)), PLANCK, background.new_expansion(NEUTRINO_MASS)
+    )
     for index, draws in enumerate(qmc.Sobol(15, rng=0).random(4096)):
         normal = norm.ppf(0.005 + 0.99 * draws[:8])
         if index % 7 == 0:  # where models end up when h cannot reach the angle
@@ -51,7 +53,7 @@ def _points(centre: Cosmology[float]) -> Iterator[DesignPoint]:
         cosmology = Cosmology(*np.clip(values, *np.array(LIMITS).T).tolist())
         history = _history(draws[8:], has_early_part=index % 3 == 0)
         angle = observed * (1 + _ANGLE_SPREAD * normal[-1])
-        if h := _h_for(angle, history.at_background_nodes, cosmology):
+        if h := _h_for(angle, history.at_background_nodes, cosmology, expansion):
             yield DesignPoint(history, cosmology._replace(h=h))
 
 
@@ -70,19 +72,21 @@ def _history(draws: FloatArray, has_early_part: bool) -> History:
         # Matter is 0.45 times dark energy today, so this is up to 3% of it once it has thawed.
         share = 0.03 * 0.45 * amount * max(a_thaw, 1e-3) ** (dilution - 3)
         density += f" + {share!r}/(a + {a_thaw!r})**{dilution!r}"
-    return history_of(parse(f"1/({density})"), np.empty(0))
+    return history_of("fluid", parse(f"1/({density})"), np.empty(0))
 
 
-def _angle(density: FloatArray, cosmology: Cosmology[float]) -> float:
-    matter = cosmology.omega_b + cosmology.omega_cdm
-    expansion = background.new_expansion()
-    background.expand(density, background.dark_energy_today(cosmology.h, matter), matter, expansion)
+def _angle(
+    density: FloatArray, cosmology: Cosmology[float], expansion: background.Expansion
+) -> float:
+    background.expand(density, cosmology.h, cosmology.omega_b + cosmology.omega_cdm, expansion)
     return background.acoustic_angle(cosmology.omega_b, expansion)
 
 
-def _h_for(angle: float, density: FloatArray, cosmology: Cosmology[float]) -> float | None:
+def _h_for(
+    angle: float, density: FloatArray, cosmology: Cosmology[float], expansion: background.Expansion
+) -> float | None:
     def excess(h: float) -> float:
-        return _angle(density, cosmology._replace(h=h)) - angle
+        return _angle(density, cosmology._replace(h=h), expansion) - angle
 
     low = max(_H_RANGE[0], 1.1 * math.sqrt(cosmology.omega_b + cosmology.omega_cdm))
     return brentq(excess, low, _H_RANGE[1]) if excess(low) < 0 < excess(_H_RANGE[1]) else None

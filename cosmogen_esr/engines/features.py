@@ -1,6 +1,5 @@
 """The few numbers through which a model reaches the CMB and σ₈."""
 
-import math
 from typing import NamedTuple
 
 from cosmogen_esr.arrays import FloatArray
@@ -9,10 +8,10 @@ from cosmogen_esr.cosmology.background import (
     PANELS,
     Expansion,
     acoustic_angle,
-    dark_energy_today,
-    expand,
+    grow,
 )
 from cosmogen_esr.cosmology.parameters import INDEX
+from cosmogen_esr.expressions import elementary
 
 
 class Features(NamedTuple):
@@ -41,11 +40,9 @@ _EQUALITY_NODE, _STAR_NODE, _AFTER_NODE = 3, 5, 10
 
 
 @kernel
-def measure(density: FloatArray, point: FloatArray, expansion: Expansion, out: FloatArray) -> None:
-    """Fill in the features of a history at a point."""
-    h, matter = point[INDEX.h], point[INDEX.omega_b] + point[INDEX.omega_cdm]
-    dark = dark_energy_today(h, matter)
-    expand(density, dark if dark > 0 else math.nan, matter, expansion)
+def measure(point: FloatArray, expansion: Expansion, out: FloatArray) -> None:
+    """Fill in the features at a point, after `expand`."""
+    grow(point[INDEX.omega_b] + point[INDEX.omega_cdm], expansion)
     far = middle = near = isw = isw_far = 0.0
     per_distance = 1 / expansion.distance[0]
     for i in range(PANELS):
@@ -55,16 +52,16 @@ def measure(density: FloatArray, point: FloatArray, expansion: Expansion, out: F
         far += area
         middle += area * (1 - x) ** 2
         near += area * (((1 - x) ** 2) ** 2) ** 2
-        power = (expansion.growth[i] - expansion.growth[i + 1]) ** 2 * x / width
-        isw += power / (x + 0.1)
-        isw_far += power
+        power = (expansion.growth[i] - expansion.growth[i + 1]) ** 2 * x / (width * (x + 0.1))
+        isw += power
+        isw_far += power * (x + 0.1)
     out[FEATURE.angle] = acoustic_angle(point[INDEX.omega_b], expansion)
     out[FEATURE.omega_cdm] = point[INDEX.omega_cdm]
     out[FEATURE.omega_b] = point[INDEX.omega_b]
     out[FEATURE.n_s] = point[INDEX.n_s]
     out[FEATURE.tau_reio] = point[INDEX.tau_reio]
     out[FEATURE.logA] = point[INDEX.logA]
-    out[FEATURE.ln_h] = math.log(h)
+    out[FEATURE.ln_h] = elementary.log(point[INDEX.h])
     out[FEATURE.growth] = expansion.growth[PANELS]
     out[FEATURE.lag_far] = far
     out[FEATURE.lag] = middle

@@ -6,8 +6,12 @@ from typing import Protocol
 import numpy as np
 
 from cosmogen_esr.arrays import Columns, FloatArray
+from cosmogen_esr.cosmology.history import History, history_of
+from cosmogen_esr.cosmology.parameters import NAMES, Cosmology
+from cosmogen_esr.cosmology.space import AnsatzName
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.operators import FIRST_PARAMETER, PARAMETER_NAMES
+from cosmogen_esr.settings.schema import Campaign
 
 Point = Mapping[str, float]
 """A value for every cosmological parameter, and for each of the formula's."""
@@ -29,6 +33,23 @@ def parameter_names(formula: Formulas) -> tuple[str, ...]:
     return tuple(
         name for i, name in enumerate(PARAMETER_NAMES) if FIRST_PARAMETER + i in formula.codes
     )
+
+
+def point_of(campaign: Campaign, fits: Columns, row: int = 0) -> Point:
+    """Return the whole point of one fitted model, the fixed parameters included."""
+    prefix = "parameters/"
+    fitted = {
+        k.removeprefix(prefix): float(x[row]) for k, x in fits.items() if k.startswith(prefix)
+    }
+    return campaign.parameters.fixed | {name: x for name, x in fitted.items() if not np.isnan(x)}
+
+
+def model_at(
+    ansatz: AnsatzName, formula: Formulas, point: Point
+) -> tuple[History, Cosmology[float]]:
+    """Return what a solver takes, or raise `ModelError`."""
+    history = history_of(ansatz, formula, formula_values(formula, point))
+    return history, Cosmology(*(point[name] for name in NAMES))
 
 
 def formula_values(formula: Formulas, point: Point) -> FloatArray:

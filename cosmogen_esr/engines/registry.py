@@ -7,7 +7,8 @@ from threadpoolctl import threadpool_limits
 
 from cosmogen_esr.engines.calibration import Coverage, load_calibration
 from cosmogen_esr.engines.class_engine import ClassEngine
-from cosmogen_esr.engines.class_solver import ClassSolver
+from cosmogen_esr.engines.class_solver import ClassSolver, shared_input
+from cosmogen_esr.engines.data import data_for, reads_spectra, real_data
 from cosmogen_esr.engines.fast import FastEngine
 from cosmogen_esr.engines.montepython.engine import MontePythonEngine
 from cosmogen_esr.engines.protocol import Engine
@@ -29,9 +30,17 @@ def engine_for(
     Only MontePython uses the folder `chains`, which holds one model.
     """
     fast = fast_engine(campaign, coverage)
+    if name == "fast":
+        return fast
+    solver = class_solver(campaign, threads)
+    data = data_for(campaign, solver.cached)
     if name == "montepython":
-        return MontePythonEngine(fast, chains, threads)
-    if name == "class":
-        solver = ClassSolver(campaign.perturbations, campaign.class_time_limit, threads)
-        return ClassEngine(fast, solver)
-    return fast
+        return MontePythonEngine(fast, data, chains, threads)
+    return ClassEngine(fast, solver, data)
+
+
+def class_solver(campaign: Campaign, threads: int = 1) -> ClassSolver:
+    """Return CLASS with a campaign's settings. It skips the CMB if no data need it."""
+    with_spectra = any(map(reads_spectra, real_data(campaign).every))
+    shared = shared_input(campaign.perturbations, campaign.neutrino_mass, with_spectra)
+    return ClassSolver(shared, campaign.class_time_limit, threads)

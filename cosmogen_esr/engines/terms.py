@@ -22,10 +22,10 @@ SPECTRUM_TERMS = (
     *("tau_reio*tau_reio*tau_reio", "tau_reio*tau_reio*lag_far", "tau_reio*tau_reio*growth"),
 )
 
-# σ₈ and r_drag do not depend on the angle, so they hold for data that leave it free.
+# σ₈ does not depend on the angle, so it holds for data that leave that free.
 SCALAR_TERMS = (
     "1",
     *("omega_cdm", "omega_b", "n_s", "ln_h", "lag", "dark_equality", "dark_star", "dark_after"),
     *_pairs("omega_cdm omega_b n_s ln_h"),
-    "omega_cdm*dark_star",
+    "dark_star*omega_cdm",
 )

@@ -13,7 +13,7 @@ from cosmogen_esr.expressions.formulas import ANSATZ_NODES
 from cosmogen_esr.expressions.grammar import Grammar
 from cosmogen_esr.expressions.levels import MOST_PARTITIONS, default_partition_size, levels
 from cosmogen_esr.expressions.masks import WORD
-from cosmogen_esr.expressions.space import Prior, Space, space_for
+from cosmogen_esr.expressions.space import Space
 
 LARGEST_COMPLEXITY = 40
 
@@ -75,12 +75,6 @@ def estimate(grammar: Grammar, max_complexity: int, space: Space) -> Estimate:
     return Estimate(round(models), seconds, round(peaks[-1]))
 
 
-def check_feasible(grammar: Grammar, max_complexity: int, mask_words: int) -> None:
-    """Refuse what `estimate` would, for a prior of [-3, 3]."""
-    priors = [Prior(-3, 3, False)] * len(grammar.parameters)
-    estimate(grammar, max_complexity, space_for((1e-5, 1), priors, True))
-
-
 def tree_counts(grammar: Grammar) -> Iterator[int]:
     """Yield the number of raw trees of 1, 2, ... nodes, whatever their nesting."""
     arities = [len(operator.operands) for operator in grammar.chosen_operators]
@@ -96,7 +90,7 @@ def _refuse_the_hopeless(grammar: Grammar, max_complexity: int, width: int) -> N
     if {"add", "mul", "pow"} <= set(grammar.operators) and not grammar.limits:
         trees = islice(tree_counts(grammar), width)
         peaks = list(accumulate(_BYTES_PER_FUNCTION * n**_FUNCTIONS_EXPONENT for n in trees))
-        if peaks[-1] > _BEYOND_DOUBT * _memory():
+        if peaks[-1] > _BEYOND_DOUBT * memory():
             _refuse_beyond_memory(peaks, max_complexity)
 
 
@@ -167,19 +161,19 @@ def _words(space: Space) -> int:
 
 
 def _refuse_beyond_memory(peaks: Iterable[float], max_complexity: int) -> None:
-    memory = _memory()
+    available = memory()
     for complexity, needed in enumerate(peaks, ANSATZ_NODES + 1):
-        if needed > memory:
+        if needed > available:
             raise InputError(
                 f"max_complexity {max_complexity} cannot fit in memory: complexity {complexity} "
-                f"needs about {needed / 1e9:.0f} GB, and this machine has {memory / 1e9:.0f} GB. "
-                f"Use {complexity - 1} or less, or a smaller grammar."
+                f"needs about {needed / 1e9:.0f} GB, and this machine has "
+                f"{available / 1e9:.0f} GB. Use {complexity - 1} or less, or a smaller grammar."
             )
 
 
-def _memory() -> int:
+def memory() -> int:
     """Return the bytes of physical memory, or a container's limit if that is less."""
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    size = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     with suppress(OSError, ValueError):
-        memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return memory
+        size = min(size, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return size

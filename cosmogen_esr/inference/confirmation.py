@@ -3,6 +3,7 @@
 import numpy as np
 
 from cosmogen_esr.arrays import Columns, IntArray
+from cosmogen_esr.engines.columns import moved_scores
 from cosmogen_esr.inference.ranking import (
     TIE,
     Table,
@@ -33,7 +34,7 @@ def contenders(models: Table, by: str, top: int) -> IntArray:
 
 
 def corrected(models: Table, screened: Table, top: int) -> Columns:
-    """Return the χ² columns, with the fast engine's errors taken out where they are known.
+    """Return the χ² columns and scores, with the fast engine's known errors taken out.
 
     An unconfirmed model moves as its nearest confirmed one did, by w(a), if that was one of the
     `disagreements` and fits about as well. `screened` has the χ² columns as the screen left them.
@@ -58,4 +59,4 @@ def corrected(models: Table, screened: Table, top: int) -> Columns:
     columns = {name: models[name].copy() for name in names}
     for name, column in columns.items():
         column[rows] += models[name][nearest] - screened[name][nearest]
-    return columns
+    return columns | moved_scores(dict(models), np.nan_to_num(columns["chi2"] - models["chi2"]))

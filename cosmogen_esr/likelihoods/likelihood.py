@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 
 from cosmogen_esr.arrays import FloatArray, IntArray
 from cosmogen_esr.compiled import inline_kernel, kernel
+from cosmogen_esr.likelihoods.vectors import WIDTH, add_rows, dot, padded
 
 
 @dataclass(frozen=True)
@@ -43,75 +44,87 @@ class Likelihood:
 
 
 class Scorer(NamedTuple):
-    """Several likelihoods, as functions of a few inputs: observables = basis @ inputs."""
+    """Several likelihoods, as functions of a few inputs: observables = basis @ inputs.
 
-    response: FloatArray  # [input, residual]
+    The residuals come in tiles of `WIDTH`, and each tile lists the inputs that it responds to.
+    """
+
+    starts: IntArray  # where each tile's entries begin in the next two
+    inputs: IntArray
+    response: FloatArray  # [entry, residual of the tile]
     data: FloatArray
-    table: FloatArray  # for the last residuals
-    owner: IntArray  # the likelihood of each residual
+    table: FloatArray  # for the first residuals
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """Which likelihood each of a scorer's residuals belongs to."""
+
+    owner: IntArray  # -1 for padding
     floors: FloatArray  # for each likelihood, the χ² that no input can remove
 
+    def chi2_by_likelihood(self, residuals: FloatArray) -> FloatArray:
+        """Return [model, likelihood] from [model, residual]."""
+        sums = [(residuals[:, self.owner == i] ** 2).sum(axis=1) for i in range(len(self.floors))]
+        return np.asarray(np.column_stack(sums) + self.floors)
 
-def new_scorer(likelihoods: Sequence[Likelihood], basis: FloatArray) -> Scorer:
+
+def new_scorer(likelihoods: Sequence[Likelihood], basis: csr_array) -> tuple[Scorer, Ledger]:
     """Combine likelihoods. A QR factorisation leaves each with no more residuals than inputs."""
-    blocks, owners = [], []
-    floors = np.array([likelihood.floor for likelihood in likelihoods])
-    for index in sorted(range(len(likelihoods)), key=lambda i: likelihoods[i].table.size):
-        likelihood = likelihoods[index]
-        block = likelihood.whitened(np.column_stack([likelihood.window @ basis, likelihood.data]))
-        if len(block) > basis.shape[1] + 1 and not likelihood.table.size:
-            block = qr(block, mode="r")[0][: basis.shape[1] + 1]
-            floors[index] += block[-1, -1] ** 2
-            block = block[:-1]
-        blocks.append(block)
-        owners += [index] * len(block)
-    stacked = np.concatenate(blocks, dtype=np.float64)
-    tables = [likelihood.table for likelihood in likelihoods if likelihood.table.size]
-    return Scorer(
-        response=np.ascontiguousarray(stacked[:, :-1].T),
+    blocks = [_compressed(likelihood, basis) for likelihood in likelihoods]
+    # Tables first. Then those with the same inputs side by side, so that they share tiles.
+    order = sorted(
+        range(len(blocks)),
+        key=lambda i: (not likelihoods[i].table.size, blocks[i][0].any(axis=0).argmax()),
+    )
+    stacked = np.concatenate([blocks[i][0] for i in order])
+    owner = np.concatenate([np.full(len(blocks[i][0]), i) for i in order])
+    padding = 0, padded(len(owner)) - len(owner)
+    stacked, owner = np.pad(stacked, (padding, (0, 0))), np.pad(owner, padding, constant_values=-1)
+    tiles = [_entries(tile) for tile in stacked[:, :-1].reshape(-1, WIDTH, basis.shape[1])]
+    tables = [likelihoods[i].table for i in order if likelihoods[i].table.size]
+    scorer = Scorer(
+        starts=np.cumsum([0, *(len(inputs) for inputs, _ in tiles)]),
+        inputs=np.concatenate([inputs for inputs, _ in tiles]),
+        response=np.ascontiguousarray(np.concatenate([response for _, response in tiles])),
         data=stacked[:, -1].copy(),
         table=np.concatenate(tables or [np.empty((0, 0))]),
-        owner=np.array(owners),
-        floors=floors,
     )
+    return scorer, Ledger(owner, np.array([floor for _, floor in blocks]))
 
 
-@inline_kernel
-def dot(x: FloatArray, y: FloatArray) -> float:
-    """Return Σ x·y over the length of x, in four sums that run side by side."""
-    a = b = c = d = 0.0
-    blocked = len(x) - len(x) % 4
-    for i in range(0, blocked, 4):
-        a += x[i] * y[i]
-        b += x[i + 1] * y[i + 1]
-        c += x[i + 2] * y[i + 2]
-        d += x[i + 3] * y[i + 3]
-    for i in range(blocked, len(x)):
-        a += x[i] * y[i]
-    return (a + b) + (c + d)
+def _compressed(likelihood: Likelihood, basis: csr_array) -> tuple[FloatArray, float]:
+    """Return the response of the residuals to each input and, last, the data; and the floor."""
+    response = likelihood.window @ basis
+    used = np.unique(response.indices[response.data != 0])
+    block = likelihood.whitened(np.column_stack([response[:, used].toarray(), likelihood.data]))
+    floor = likelihood.floor
+    if len(block) > len(used) + 1 and not likelihood.table.size:
+        block = np.asarray(qr(block, mode="r", check_finite=False)[0][: len(used) + 1], float)
+        block, floor = block[:-1], floor + block[-1, -1] ** 2
+    whole = np.zeros((len(block), basis.shape[1] + 1))
+    whole[:, [*used, -1]] = block
+    return whole, floor
+
+
+def _entries(tile: FloatArray) -> tuple[IntArray, FloatArray]:
+    inputs = np.flatnonzero(tile.any(axis=0))
+    odd = len(inputs) % 2
+    return np.append(inputs, inputs[:odd]), np.pad(tile[:, inputs].T, ((0, odd), (0, 0)))
 
 
 @kernel
 def score(inputs: FloatArray, scorer: Scorer, residuals: FloatArray) -> float:
     """Fill in the residuals, and return the sum of their squares: χ² less the floors."""
-    count = len(residuals)
-    for row in range(count):
+    for row in range(len(residuals)):
         residuals[row] = -scorer.data[row]
-    # Four inputs a pass, since storing the residuals costs more than the arithmetic.
-    response, blocked = scorer.response, len(inputs) - len(inputs) % 4
-    for i in range(0, blocked, 4):
-        x0, x1, x2, x3 = inputs[i], inputs[i + 1], inputs[i + 2], inputs[i + 3]
-        r0, r1, r2, r3 = response[i], response[i + 1], response[i + 2], response[i + 3]
-        for row in range(count):
-            residuals[row] += (x0 * r0[row] + x1 * r1[row]) + (x2 * r2[row] + x3 * r3[row])
-    for i in range(blocked, len(inputs)):
-        x0, r0 = inputs[i], response[i]
-        for row in range(count):
-            residuals[row] += x0 * r0[row]
-    tabulated = residuals[count - len(scorer.table) :]
-    for row in range(len(tabulated)):
-        tabulated[row] = _look_up(scorer.table[row], tabulated[row])
-    total = dot(residuals, residuals)
+    for tile in range(len(scorer.starts) - 1):
+        start, stop = scorer.starts[tile], scorer.starts[tile + 1]
+        places, out = scorer.inputs[start:stop], residuals[tile * WIDTH :]
+        add_rows(scorer.response[start:], places, inputs, out)
+    for row in range(len(scorer.table)):
+        residuals[row] = _look_up(scorer.table[row], residuals[row])
+    total: float = dot(residuals, residuals)
     return total if math.isfinite(total) else math.inf
 
 
@@ -125,16 +138,10 @@ def _look_up(table: FloatArray, position: float) -> float:
     return float(table[below] + (position - below) * (table[below + 1] - table[below]))
 
 
-def chi2_by_likelihood(scorer: Scorer, residuals: FloatArray) -> FloatArray:
-    """Return [model, likelihood] from [model, residual]."""
-    sums = [(residuals[:, scorer.owner == i] ** 2).sum(axis=1) for i in range(len(scorer.floors))]
-    return np.asarray(np.column_stack(sums) + scorer.floors)
-
-
 def chi2_of_observables(likelihoods: Sequence[Likelihood], observables: FloatArray) -> FloatArray:
     """Return the χ² of each likelihood for one prediction."""
-    scorer = new_scorer(likelihoods, observables[:, None])
+    scorer, ledger = new_scorer(likelihoods, csr_array(observables[:, None]))
     residuals = np.empty((1, len(scorer.data)))
     score(np.ones(1), scorer, residuals[0])
-    by_likelihood: FloatArray = chi2_by_likelihood(scorer, residuals)[0]
+    by_likelihood: FloatArray = ledger.chi2_by_likelihood(residuals)[0]
     return by_likelihood

@@ -87,16 +87,3 @@ def curve_window(name: str, z: FloatArray) -> tuple[csr_array, FloatArray]:
     entries = weights.data * factor[weights.row], (weights.row, position(name) + weights.col)
     offset = 5 * np.log10(span * (1 + z)) + 25 if name == "mu" else np.zeros(len(z))
     return csr_array(entries, shape=(len(z), SIZE)), offset
-
-
-def curves_from(
-    hubble: FloatArray, distance: FloatArray, fsigma8: FloatArray, r_drag: float
-) -> FloatArray:
-    """Return the curves' part of the vector, given H in km/s/Mpc and D_M in Mpc at `ROOTS`."""
-    radial = 299792.458 / (hubble * ROOTS**3)
-    transverse = np.append(distance[:-1] / (1 - ROOTS[:-1]), 2 * radial[-1])
-    volume = np.cbrt(transverse**2 * radial)
-    over_rs = (x / r_drag for x in (transverse, radial, volume))
-    return np.concatenate(
-        [hubble * ROOTS**3, *over_rs, 5 * np.log10(transverse), fsigma8 / ROOTS**2]
-    )

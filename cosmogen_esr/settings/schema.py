@@ -2,10 +2,17 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import AfterValidator, Field, StrictBool, field_validator, model_validator
 
-from cosmogen_esr.cosmology.parameters import LIMITS, NAMES, PLANCK
+from cosmogen_esr.cosmology.parameters import LIMITS, NAMES, NEUTRINO_MASS, PLANCK
+from cosmogen_esr.cosmology.space import AnsatzName, model_space
+from cosmogen_esr.errors import unknown_name
+from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.grammar import Grammar
+from cosmogen_esr.expressions.operators import PARAMETER_NAMES
+from cosmogen_esr.expressions.space import Prior, Space
 from cosmogen_esr.settings.choices import EngineName, Perturbations, Ranking
 from cosmogen_esr.settings.data import DataEntries, no_repeats
 from cosmogen_esr.settings.tables import Count, Number, Table
@@ -17,12 +24,6 @@ def _rising(ends: tuple[float, float]) -> tuple[float, float]:
     if ends[0] >= ends[1]:
         raise ValueError(f"the lower end ({ends[0]:g}) must be below the upper ({ends[1]:g}).")
     return ends
-
-
-def _one_parameter(grammar: Grammar) -> Grammar:
-    if len(grammar.parameters) > 1:
-        raise ValueError("a campaign fits one parameter, D, and this grammar has more.")
-    return grammar
 
 
 Interval = Annotated[tuple[Number, Number], AfterValidator(_rising)]
@@ -53,6 +54,8 @@ def check_limits(name: str, value: float) -> None:
 
 class Parameters(Table):
     D: Range | Number = Range(min=1e-5, max=1e3, scale="log")
+    D2: Range | Number | None = None  # as D
+    D3: Range | Number | None = None
     h: Range | Number = PLANCK.h
     omega_cdm: Range | Number = PLANCK.omega_cdm
     omega_b: Range | Number = PLANCK.omega_b
@@ -61,15 +64,25 @@ class Parameters(Table):
     logA: Range | Number = PLANCK.logA
     A_planck: Range | Number = PLANCK.A_planck
 
+    def prior(self, name: str) -> Prior:
+        """Return a parameter's prior, whose ends are equal if it is fixed."""
+        given = self.D if getattr(self, name) is None else getattr(self, name)
+        if isinstance(given, Range):
+            return Prior(given.min, given.max, given.scale == "log")
+        return Prior(given, given, logarithmic=False)
+
     def bounds(self, name: str) -> tuple[float, float]:
-        """Return the ends of a parameter's prior, which are equal if it is fixed."""
-        prior = getattr(self, name)
-        return (prior.min, prior.max) if isinstance(prior, Range) else (prior, prior)
+        return self.prior(name)[:2]
 
     @property
-    def formula_prior(self) -> tuple[float, float, bool]:
-        """The ends of D's prior, and whether it is logarithmic."""
-        return *self.bounds("D"), isinstance(self.D, Range) and self.D.scale == "log"
+    def priors(self) -> tuple[Prior, ...]:
+        """Those of the parameters that a formula can hold."""
+        return tuple(map(self.prior, PARAMETER_NAMES))
+
+    @property
+    def fixed(self) -> dict[str, float]:
+        ends = {name: self.bounds(name) for name in (*PARAMETER_NAMES, *NAMES)}
+        return {name: low for name, (low, high) in ends.items() if low == high}
 
     @property
     def fitted(self) -> tuple[str, ...]:
@@ -87,6 +100,29 @@ class Parameters(Table):
         ):
             raise ValueError("omega_b + omega_cdm reaches h², which leaves no dark energy.")
         return self
+
+
+class Mock(Table):
+    """The model whose prediction replaces the data."""
+
+    formula: str | None = None  # ΛCDM
+    ansatz: AnsatzName | None = None  # the campaign's
+    parameters: dict[str, Number] = Field(default_factory=dict)
+    noise: StrictBool = False
+    error_scale: Annotated[Number, Field(ge=1e-3, le=1e3)] = 1.0
+
+    @field_validator("parameters")
+    @classmethod
+    def _known_parameters(cls, values: dict[str, float]) -> dict[str, float]:
+        for name, value in values.items():
+            if name in NAMES:
+                check_limits(name, value)
+            elif name not in PARAMETER_NAMES:
+                raise ValueError(unknown_name("parameter", name, (*PARAMETER_NAMES, *NAMES)))
+        return values
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
 
 
 class Pretest(Table):
@@ -133,12 +169,14 @@ class MontePython(Table):
 
 class Campaign(Table):
     note: str = ""
-    grammar: Annotated[Grammar, AfterValidator(_one_parameter)]
-    ansatz: Literal["fluid"] = "fluid"
+    grammar: Grammar
+    ansatz: AnsatzName = "fluid"
     max_complexity: Annotated[Count, Field(ge=3)] = 10
     data: Annotated[DataEntries, Field(min_length=1)]
     check: DataEntries = ()
+    mock: Mock | None = None
     perturbations: Perturbations = "ppf"
+    neutrino_mass: Annotated[Number, Field(ge=0, le=2)] = NEUTRINO_MASS  # eV
     rank_by: Ranking = "score"
     seed: Count = 0
     class_time_limit: Annotated[Number, Field(gt=0, le=1e6)] = CLASS_TIME_LIMIT
@@ -148,3 +186,17 @@ class Campaign(Table):
     refine: Refine = Refine()
     confirm: Confirm = Confirm()
     montepython: MontePython = MontePython()
+
+    def space(self) -> Space:
+        """Return what makes two of the grammar's formulas one model."""
+        return model_space(self.ansatz, self.parameters.priors[: len(self.grammar.parameters)])
+
+    def formulas(self, codes: NDArray[np.uint8]) -> Formulas:
+        """Return the formulas of a catalogue's `codes`."""
+        return Formulas(codes, np.array(self.grammar.constants, float))
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.mock and self.montepython.likelihoods:
+            raise ValueError("[mock] cannot replace the data of montepython.likelihoods.")
+        return self

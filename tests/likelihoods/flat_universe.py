@@ -6,7 +6,8 @@ import numpy as np
 from scipy.integrate import quad
 from scipy.optimize import least_squares
 
-from cosmogen_esr.likelihoods.observables import CURVES_START, ROOTS, SIZE, curves_from
+from cosmogen_esr.likelihoods.curves import curves_from
+from cosmogen_esr.likelihoods.observables import CURVES_START, ROOTS, SIZE
 
 LIGHT = 299792.458
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(40)

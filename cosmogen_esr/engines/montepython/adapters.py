@@ -1,5 +1,7 @@
 """Our CLASS and our likelihoods, in the shapes that MontePython expects."""
 
+import pickle
+from pathlib import Path
 from typing import Any
 
 import classy
@@ -9,12 +11,18 @@ from cosmogen_esr.cosmology.history import history_of
 from cosmogen_esr.engines.class_child import outputs_of
 from cosmogen_esr.engines.class_solver import observables_from, table_input
 from cosmogen_esr.engines.fast import DERIVED_SCALARS
-from cosmogen_esr.engines.montepython.inputs import ADAPTER, LOG_D, chi2_column
+from cosmogen_esr.engines.montepython.inputs import (
+    ADAPTER,
+    PREPARED,
+    chi2_column,
+    without_logarithms,
+)
 from cosmogen_esr.engines.protocol import formula_values, parameter_names
 from cosmogen_esr.errors import ModelError
 from cosmogen_esr.expressions.parsing import parse
+from cosmogen_esr.likelihoods.curves import curves_from
 from cosmogen_esr.likelihoods.likelihood import chi2_of_observables
-from cosmogen_esr.likelihoods.observables import SIZE, position
+from cosmogen_esr.likelihoods.observables import ROOTS, SIZE, position
 from cosmogen_esr.likelihoods.registry import load_likelihood
 
 
@@ -43,11 +51,11 @@ class FormulaClass(classy.Class):  # type: ignore[misc]
             return super().set(arguments)
         formula = parse(arguments.pop("cosmogen_formula"))
         low, high = map(float, arguments.pop("cosmogen_w_limits").split())
-        if LOG_D in arguments:
-            arguments["D"] = 10 ** arguments.pop(LOG_D)
+        ansatz = arguments.pop("cosmogen_ansatz", "fluid")
+        arguments = without_logarithms(arguments)
         point = {name: arguments.pop(name) for name in parameter_names(formula)}
         try:
-            history = history_of(formula, formula_values(formula, point), (low, high))
+            history = history_of(ansatz, formula, formula_values(formula, point), (low, high))
         except ModelError as error:
             self._fault = f"at {point}, {error}"
             return None
@@ -68,7 +76,8 @@ class CampaignData:
     def __init__(self, path: str, data: Any, command_line: Any) -> None:
         self.nuisance = ["A_planck"]
         self._names = getattr(data, ADAPTER).sets
-        self._likelihoods = [load_likelihood(name) for name in self._names]
+        prepared = pickle.loads(Path(PREPARED).read_bytes()) if Path(PREPARED).exists() else {}
+        self._likelihoods = [prepared.get(name) or load_likelihood(name) for name in self._names]
 
     @property
     def need_update(self) -> bool:
@@ -106,5 +115,6 @@ class CampaignData:
 
 def warm_up() -> None:
     """Load or compile the kernels, before the time limit of a step applies."""
-    history_of(parse("a"), np.empty(0))
+    history_of("fluid", parse("a"), np.empty(0))
     chi2_of_observables([load_likelihood("sh0es")], np.zeros(SIZE))
+    curves_from(ROOTS, ROOTS, ROOTS, 1.0)

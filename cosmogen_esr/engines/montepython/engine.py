@@ -16,13 +16,14 @@ from cosmogen_esr.cosmology.parameters import NAMES, PLANCK
 from cosmogen_esr.cosmology.pretest import Criteria, pretest
 from cosmogen_esr.engines.children import child_environment, raise_if_signalled
 from cosmogen_esr.engines.class_solver import CLASS_NAMES
-from cosmogen_esr.engines.columns import Status, failure, with_results
+from cosmogen_esr.engines.columns import Status, failure, moved_scores, with_results
+from cosmogen_esr.engines.data import Data
 from cosmogen_esr.engines.fast import DERIVED_SCALARS, FastEngine
 from cosmogen_esr.engines.montepython import inputs
 from cosmogen_esr.engines.montepython.chains import best_step
 from cosmogen_esr.engines.montepython.checkout import find_checkout
 from cosmogen_esr.engines.montepython.launcher import SUPERVISION
-from cosmogen_esr.engines.protocol import Point
+from cosmogen_esr.engines.protocol import Point, parameter_names, point_of
 from cosmogen_esr.errors import ModelError
 from cosmogen_esr.expressions.formulas import Formulas
 
@@ -32,6 +33,7 @@ class MontePythonEngine:
     """Runs one model, in a folder that is its own and is emptied first."""
 
     guide: FastEngine
+    data: Data
     folder: Path
     threads: int
 
@@ -40,30 +42,36 @@ class MontePythonEngine:
 
     def fit(self, formulas: Formulas) -> Columns:
         [formula] = (formulas[row] for row in range(len(formulas)))  # the folder holds one
-        guess = self.guide.fit(formula)
+        campaign, guess = self.guide.campaign, self.guide.fit(formula)
         if guess["status"] != Status.OK:
             return guess
-        is_at_best_fit = self.guide.campaign.montepython.start == "fast"
-        start = self.guide.point_of(guess) if is_at_best_fit else self._paper_start(formula)
+        is_at_best_fit = campaign.montepython.start == "fast"
+        start = point_of(campaign, guess) if is_at_best_fit else self._paper_start(formula)
         row = self._run(inputs.plan_chain(formula, start, self.guide))
         if row["status"] == Status.OK:
             # A chain only ends exactly on a bound by starting there and finding nothing better.
-            stayed = is_at_best_fit and _is_same(self.guide.point_of(row), start)
+            stayed = is_at_best_fit and _is_same(point_of(campaign, row), start)
             row["at_edge"] = guess["at_edge"] * np.uint32(stayed)
+            of_scores = ("description_length", "zeroed", "viable_fraction", "errors/")
+            row |= {name: column for name, column in guess.items() if name.startswith(of_scores)}
+            row |= moved_scores(guess, row["chi2"] - guess["chi2"])
         return row | {"chi2_fast": guess["chi2_fast"]}
 
     def _paper_start(self, formula: Formulas) -> Point:
         campaign = self.guide.campaign
-        tested = pretest(formula, self.guide.probes, Criteria(**campaign.pretest.model_dump()))
+        criteria = Criteria(**campaign.pretest.model_dump())
+        tested = pretest(campaign.ansatz, formula, campaign.parameters.priors, criteria)
         start = {
             name: float(np.clip(x, *campaign.parameters.bounds(name)))
             for name, x in zip(NAMES, PLANCK, strict=True)
         }
-        return start | {"D": float(tested["pretest/D"][0])}
+        return start | {
+            name: float(tested[f"pretest/{name}"][0]) for name in parameter_names(formula)
+        }
 
     def _run(self, plan: inputs.ChainPlan) -> Columns:
         shutil.rmtree(self.folder, ignore_errors=True)
-        inputs.write_inputs(self.folder, plan, self.guide.campaign)
+        inputs.write_inputs(self.folder, plan, self.guide.campaign, self.data)
         log = self.folder / "montepython.log"
         try:
             self._launch(plan, log)
@@ -95,9 +103,8 @@ class MontePythonEngine:
     def _row(self, plan: inputs.ChainPlan, step: dict[str, float]) -> Columns:
         """Return the guide's row at the chain's best step, with MontePython's numbers in it."""
         campaign = self.guide.campaign
+        step = inputs.without_logarithms(step)
         point = {name: step.pop(CLASS_NAMES.get(name, name), x) for name, x in plan.start.items()}
-        if inputs.LOG_D in step:
-            point["D"] = 10 ** step.pop(inputs.LOG_D)
         if _is_same(point, plan.start):  # its full digits, which an edge of the model may need
             point = dict(plan.start)
         by_data = {name: step.pop(column) for name, column in inputs.chi2_columns(campaign).items()}

@@ -2,12 +2,15 @@
 
 import math
 import os
+import pickle
 import re
 import shlex
 import sys
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,16 +18,21 @@ from cosmogen_esr.arrays import FloatArray
 from cosmogen_esr.cosmology.parameters import LIMITS, NAMES
 from cosmogen_esr.engines.class_build import CLASS_VERSION
 from cosmogen_esr.engines.class_solver import CLASS_NAMES, shared_input
+from cosmogen_esr.engines.data import Data
 from cosmogen_esr.engines.fast import DERIVED_SCALARS, FastEngine
 from cosmogen_esr.engines.montepython.checkout import Parameter, find_checkout
 from cosmogen_esr.engines.protocol import Point, parameter_names
 from cosmogen_esr.engines.templates import write_template
 from cosmogen_esr.expressions.formulas import Formulas
+from cosmogen_esr.expressions.operators import PARAMETER_NAMES
+from cosmogen_esr.likelihoods.likelihood import Likelihood
 from cosmogen_esr.likelihoods.registry import data_names
 from cosmogen_esr.settings.schema import Campaign
 
 ADAPTER = "cosmogen"
-LOG_D = "log10_D"
+LOG = "log10_"
+"""Goes before the name of a formula's parameter that is sampled in its logarithm."""
+PREPARED = "data.pickle"
 LAUNCHER = (sys.executable, "-P", "-m", "cosmogen_esr.engines.montepython.launcher")
 CHAIN_FOLDER = "chain"
 
@@ -58,19 +66,25 @@ def plan_chain(formula: Formulas, start: Point, guide: FastEngine) -> ChainPlan:
     parameters = guide.campaign.parameters
     varying = {name: parameters.bounds(name) for name in parameters.fitted}
     names, stretch = list(varying), np.ones(len(varying))
-    low, high, logarithmic = parameters.formula_prior
-    if low < high and "D" in parameter_names(formula):
-        names.append("D")
-        varying |= (
-            {LOG_D: (math.log10(low), math.log10(high))} if logarithmic else {"D": (low, high)}
-        )
-        stretch = np.append(stretch, start["D"] * math.log(10) if logarithmic else 1)
+    for name in parameter_names(formula):
+        low, high, logarithmic = parameters.prior(name)
+        if low < high:
+            names.append(name)
+            ends = (math.log10(low), math.log10(high)) if logarithmic else (low, high)
+            varying[LOG * logarithmic + name] = ends
+            stretch = np.append(stretch, start[name] * math.log(10) if logarithmic else 1)
     if not varying:
         return plan_point(formula, start)
     fisher = guide.fisher_matrix(formula, start, names) * np.outer(stretch, stretch)
     widths = np.array([high - low for low, high in varying.values()])
     covariance = np.linalg.inv(fisher + np.diag((_PRIOR_IN_STEPS / widths) ** 2))
     return ChainPlan(formula, start, varying, covariance, is_fit=True)
+
+
+def without_logarithms(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a chain's values, with the formula's parameters under their own names."""
+    own = {LOG + name: name for name in PARAMETER_NAMES}
+    return {own.get(name, name): 10**x if name in own else x for name, x in values.items()}
 
 
 def own_data(campaign: Campaign) -> list[str]:
@@ -85,7 +99,10 @@ def own_data(campaign: Campaign) -> list[str]:
 
 
 def chi2_column(name: str, is_ours: bool) -> str:
-    return f"chi2_{name.replace('-', '_')}" if is_ours else f"chi2_mp_{name}"
+    if not is_ours:
+        return f"chi2_mp_{name}"
+    is_plain = re.fullmatch("[a-z0-9-]+", name)  # a user's file may have any name
+    return f"chi2_{name.replace('-', '_')}" if is_plain else f"chi2_{zlib.crc32(name.encode()):08x}"
 
 
 def chi2_columns(campaign: Campaign) -> dict[str, str]:
@@ -100,8 +117,10 @@ def chi2_columns(campaign: Campaign) -> dict[str, str]:
 
 def _parameters(plan: ChainPlan, campaign: Campaign) -> dict[str, Parameter]:
     start = {name: plan.start[name] for name in (*parameter_names(plan.formula), *NAMES)}
-    if LOG_D in plan.varying:
-        start = {LOG_D: math.log10(start.pop("D")), **start}
+    logarithms = {
+        LOG + name: math.log10(start.pop(name)) for name in [*start] if LOG + name in plan.varying
+    }
+    start = logarithms | start
     steps = dict(zip(plan.varying, np.sqrt(np.diag(plan.covariance)).tolist(), strict=True))
     parameters = {
         CLASS_NAMES.get(name, name): Parameter(
@@ -138,11 +157,12 @@ def run_arguments(plan: ChainPlan) -> list[str]:
     return arguments + (["-c", "proposal.covmat"] if plan.is_fit else ["-f", "0"])
 
 
-def write_inputs(folder: Path, plan: ChainPlan, campaign: Campaign) -> None:
+def write_inputs(folder: Path, plan: ChainPlan, campaign: Campaign, data: Data) -> None:
     settings = campaign.montepython
     parameters = {name: list(entry) for name, entry in _parameters(plan, campaign).items()}
     w_limits = campaign.pretest.w_limits if plan.is_fit else (-math.inf, math.inf)
-    class_arguments = shared_input(campaign.perturbations) | dict(settings.class_arguments)
+    class_arguments = shared_input(campaign.perturbations, campaign.neutrino_mass)
+    class_arguments |= settings.class_arguments
     folder.mkdir(parents=True, exist_ok=True)
     write_template(
         "montepython.param",
@@ -151,10 +171,13 @@ def write_inputs(folder: Path, plan: ChainPlan, campaign: Campaign) -> None:
         sets=_quoted(own_data(campaign)),
         parameters=_assignments("data.parameters", parameters),
         formula=_quoted(plan.formula.text()[0].decode()),
+        ansatz=_quoted(campaign.ansatz),
         w_limits=_quoted("{!r} {!r}".format(*w_limits)),
         class_arguments=_assignments("data.cosmo_arguments", class_arguments),
         steps=str(settings.steps),
     )
+    if prepared := _prepared(campaign, data):
+        (folder / PREPARED).write_bytes(pickle.dumps(prepared))
     paths = {"clik": settings.clik + os.sep} if settings.clik else {}
     if settings.likelihoods:
         find_checkout(settings).mirror_data(folder / "data")
@@ -171,6 +194,12 @@ def write_inputs(folder: Path, plan: ChainPlan, campaign: Campaign) -> None:
         header = ", ".join(CLASS_NAMES.get(name, name) for name in plan.varying)
         np.savetxt(folder / "proposal.covmat", plan.covariance, header=header)
     _write_class_stand_in(folder / "class_stand_in")
+
+
+def _prepared(campaign: Campaign, data: Data) -> dict[str, Likelihood]:
+    """Return the likelihoods that a name alone does not give: cuts, a user's tables and mocks."""
+    special = {entry.label for entry in campaign.data if not isinstance(entry, str)}
+    return {name: x for name, x in data.fitted.items() if campaign.mock or name in special}
 
 
 def _write_class_stand_in(folder: Path) -> None:

@@ -1,14 +1,14 @@
-"""The global fit: survey D's whole prior, then split every gap that could hide a better fit."""
+"""The global fit of one parameter, D: survey its prior, then split gaps that could hide better."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cosmogen_esr.arrays import BoolArray, FloatArray, IntArray, Integer
-from cosmogen_esr.compiled import inner_kernel, kernel
-from cosmogen_esr.cosmology.fluid import Fluid, judge
+from cosmogen_esr.arrays import FloatArray, Integer
+from cosmogen_esr.compiled import inner_kernel
+from cosmogen_esr.cosmology.fluid import Fluid
+from cosmogen_esr.cosmology.parameters import NAMES
 from cosmogen_esr.cosmology.survey import (
     CAPACITY,
     END,
@@ -19,12 +19,10 @@ from cosmogen_esr.cosmology.survey import (
     survey,
 )
 from cosmogen_esr.cosmology.verdicts import Verdict
-from cosmogen_esr.engines.profile import Descent, Problem, copy, forget_jacobian, profile
-from cosmogen_esr.expressions.evaluation import load
-from cosmogen_esr.likelihoods.likelihood import dot
+from cosmogen_esr.engines.search.profile import Problem, aim, copy, profile, restart
+from cosmogen_esr.likelihoods.vectors import dot
 
 _TOLERANCE = 0.004  # in χ², while scanning
-_FINAL_TOLERANCE = 1e-7
 _ROUGH = 5.0  # at first, each sample is fitted as if it were at least this far behind the best
 _ALIKE = 0.01  # relative difference in density; it moves no observable by more than about σ/5
 _UNSEEN = 1e-5  # difference in dark energy's ratio to all else
@@ -40,38 +38,39 @@ class Curve(NamedTuple):
     residuals: FloatArray
 
 
-def new_curve(descent: Descent) -> Curve:
-    points, residuals = (np.zeros((CAPACITY, len(x))) for x in (descent.point, descent.residuals))
+def new_curve(problem: Problem) -> Curve:
+    points, residuals = (np.zeros((CAPACITY, n)) for n in (len(NAMES), len(problem.residuals)))
     return Curve(np.zeros(CAPACITY), points, residuals)
 
 
-class Search(NamedTuple):
-    probes: FloatArray
-    w_limits: tuple[float, float]
-    samples: Samples
-    curve: Curve
-    descent: Descent
-
-
-class BestFits(NamedTuple):
-    """One row for each model."""
-
-    verdict: IntArray  # if no D is viable, the fault to report
-    value: FloatArray  # of D, as [model, 1]
-    at_edge: BoolArray  # D ended on its prior's bound, or where the model stops being viable
-    point: FloatArray
+@inner_kernel
+def _fit_sample(
+    index: Integer, to_beat: float, problem: Problem, samples: Samples, curve: Curve
+) -> float:
+    curve.chi2[index] = math.inf
+    if samples.verdict[index] == _VIABLE:
+        aim(samples.density[index], problem)
+        curve.chi2[index] = profile(samples.density[index], to_beat, _TOLERANCE, problem)
+        copy(problem.point, curve.points[index])
+        copy(problem.residuals, curve.residuals[index])
+    return float(curve.chi2[index])
 
 
 @inner_kernel
-def _fit_sample(index: Integer, to_beat: float, problem: Problem, search: Search) -> float:
-    curve, descent = search.curve, search.descent
-    curve.chi2[index] = math.inf
-    if search.samples.verdict[index] == _VIABLE:
-        density = search.samples.density[index]
-        curve.chi2[index] = profile(density, to_beat, _TOLERANCE, problem, descent)
-        copy(descent.point, curve.points[index])
-        copy(descent.residuals, curve.residuals[index])
-    return float(curve.chi2[index])
+def fit_between(
+    left: Integer,
+    fraction: float,
+    to_beat: float,
+    fluid: Fluid,
+    problem: Problem,
+    samples: Samples,
+    curve: Curve,
+) -> float:
+    """Fit a new sample, this far into the gap after one, and return its χ²."""
+    right = samples.following[left]
+    copy(curve.points[left if curve.chi2[left] < curve.chi2[right] else right], problem.point)
+    split(left, fraction, fluid, samples)
+    return _fit_sample(samples.following[left], to_beat, problem, samples, curve)
 
 
 @inner_kernel
@@ -129,11 +128,9 @@ def _adds_nothing(before: Integer, index: Integer, fluid: Fluid, samples: Sample
 
 
 @inner_kernel
-def _fit_survey(fluid: Fluid, problem: Problem, search: Search) -> float:
+def _fit_survey(fluid: Fluid, problem: Problem, samples: Samples, curve: Curve) -> float:
     """Fit the surveyed samples roughly, then the leading ones in full; return the least χ²."""
-    samples, curve, descent = search.samples, search.curve, search.descent
-    copy(problem.box.start, descent.point)
-    forget_jacobian(descent)
+    restart(problem.box.start[:], problem)
     rough, before, index = math.inf, np.int64(END), np.int64(0)
     while index != END:
         after = samples.following[index]
@@ -141,23 +138,22 @@ def _fit_survey(fluid: Fluid, problem: Problem, search: Search) -> float:
             samples.following[before], curve.chi2[index] = after, math.inf
             samples.depth[before] = min(samples.depth[before], samples.depth[index])
         else:
-            rough = min(rough, _fit_sample(index, rough - _ROUGH, problem, search))
+            rough = min(rough, _fit_sample(index, rough - _ROUGH, problem, samples, curve))
             before = index
         index = after
     least = math.inf
     for sample in range(samples.used[0]):
         if curve.chi2[sample] < 1.02 * rough + _ROUGH / 2:
-            copy(curve.points[sample], descent.point)
-            least = min(least, _fit_sample(sample, min(least, rough + 1), problem, search))
+            copy(curve.points[sample], problem.point)
+            least = min(least, _fit_sample(sample, min(least, rough + 1), problem, samples, curve))
     return least
 
 
 @inner_kernel
-def _minimise(fluid: Fluid, problem: Problem, search: Search) -> int:
+def minimise(fluid: Fluid, problem: Problem, samples: Samples, curve: Curve) -> int:
     """Return the sample with the least χ², for the loaded model."""
-    samples, curve, descent = search.samples, search.curve, search.descent
-    survey(search.probes, search.w_limits, fluid, samples)
-    least = _fit_survey(fluid, problem, search)
+    survey(fluid, samples)
+    least = _fit_survey(fluid, problem, samples, curve)
     tried = 0
     while tried < samples.used[0]:
         tried = samples.used[0]
@@ -167,11 +163,8 @@ def _minimise(fluid: Fluid, problem: Problem, search: Search) -> int:
             fraction = _where_to_split(before, left, least - _TOLERANCE, samples, curve)
             before = left
             if fraction > 0:
-                better = left if curve.chi2[left] < curve.chi2[right] else right
-                copy(curve.points[better], descent.point)
-                split(left, fraction, search.w_limits, fluid, samples)
-                before = samples.following[left]
-                least = min(least, _fit_sample(before, least, problem, search))
+                chi2 = fit_between(left, fraction, least, fluid, problem, samples, curve)
+                before, least = samples.following[left], min(least, chi2)
             left = right  # every gap gets its turn before any is split again
     return _best_sample(samples, curve)
 
@@ -196,7 +189,7 @@ def _best_sample(samples: Samples, curve: Curve) -> int:
 
 
 @inner_kernel
-def _is_at_edge(best: int, samples: Samples) -> bool:
+def is_at_edge(best: int, samples: Samples) -> bool:
     value = samples.value[best]
     for index in range(samples.used[0]):
         is_limit = (
@@ -205,36 +198,3 @@ def _is_at_edge(best: int, samples: Samples) -> bool:
         if is_limit and abs(samples.value[index] - value) <= 1e-4 * abs(value):
             return True
     return False
-
-
-@kernel
-def fit_all(
-    codes: NDArray[np.uint8],
-    constants: FloatArray,
-    coarse: Fluid,
-    dense: Fluid,
-    problem: Problem,
-    search: Search,
-    fits: BestFits,
-) -> None:
-    """Fit each model. No state passes from one to the next, so a batch's makeup does not matter."""
-    samples, descent = search.samples, search.descent
-    for row in range(len(codes)):
-        load(codes[row], constants, coarse.workspace)
-        load(codes[row], constants, dense.workspace)
-        # Only if the best fit fails on the dense grid is the whole search repeated there.
-        for fluid in (coarse, dense):
-            best = _minimise(fluid, problem, search)
-            fits.value[row, 0] = samples.value[best]
-            fits.verdict[row] = judge(fits.value[row], np.int64(1), search.w_limits, dense)
-            if fits.verdict[row] == _VIABLE:
-                break
-        else:
-            for verdict in samples.verdict[: samples.used[0]]:
-                fits.verdict[row] = max(fits.verdict[row], verdict)
-        fits.at_edge[row] = _is_at_edge(best, samples)
-        copy(problem.box.start, fits.point[row])
-        if search.curve.chi2[best] < math.inf:
-            copy(search.curve.points[best], descent.point)
-            profile(samples.density[best], math.inf, _FINAL_TOLERANCE, problem, descent)
-            copy(descent.point, fits.point[row])

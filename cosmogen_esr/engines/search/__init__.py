@@ -1,0 +1,1 @@
+"""The fast engine's fits: global in the formula's parameters, profiled over the others."""

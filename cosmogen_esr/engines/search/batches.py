@@ -1,0 +1,141 @@
+"""Search a batch of models. No state passes from one to the next, so its makeup does not matter."""
+
+import math
+
+import numpy as np
+
+from cosmogen_esr.arrays import FloatArray, IntArray, Record
+from cosmogen_esr.compiled import inner_kernel, kernel
+from cosmogen_esr.cosmology.fluid import Fluid
+from cosmogen_esr.cosmology.scatter import AXES, Cloud, judge_place, scale_at, scatter
+from cosmogen_esr.cosmology.survey import Samples, judge_value
+from cosmogen_esr.cosmology.verdicts import Verdict
+from cosmogen_esr.engines.search import cloud_evidence, line, line_evidence
+from cosmogen_esr.engines.search.best import BestFits, finish
+from cosmogen_esr.engines.search.cloud import Heights, descend_from, explore, lowest_unseen
+from cosmogen_esr.engines.search.descents import Walker, is_viable, pull_back, stand_at, walk_down
+from cosmogen_esr.engines.search.profile import Problem, copy
+from cosmogen_esr.expressions.evaluation import load
+from cosmogen_esr.expressions.postfix import Codes
+
+_VIABLE = Verdict.VIABLE.value
+
+
+@kernel
+def fit_on_line(
+    codes: Codes,
+    constants: FloatArray,
+    rows: IntArray,
+    fluids: tuple[Fluid, Fluid],
+    problem: Problem,
+    samples: Samples,
+    curve: line.Curve,
+    is_logarithmic: bool,
+    with_evidence: bool,
+    fits: BestFits,
+) -> None:
+    """Fit models with at most one free parameter. Their fits hold the values of the others."""
+    for row in rows:
+        fit, dense = fits[row], fluids[1]
+        copy(fit.values, samples.parameters)
+        load(codes[row], constants, fluids[0].workspace)
+        load(codes[row], constants, dense.workspace)
+        # Only if the best fit fails on the dense grid is the whole search repeated there.
+        for fluid in fluids:
+            best = line.minimise(fluid, problem, samples, curve)
+            fit.verdict = judge_value(samples.value[best], dense, samples)
+            if fit.verdict == _VIABLE:
+                break
+        else:
+            for verdict in samples.verdict[: samples.used[0]]:
+                fit.verdict = max(fit.verdict, verdict)
+            continue
+        copy(samples.parameters[:AXES], fit.values)
+        if samples.axis < AXES:
+            fit.at_edge[samples.axis] = line.is_at_edge(best, samples)
+        point = curve.points[best] if curve.chi2[best] < math.inf else problem.box.start[:]
+        if with_evidence:
+            least = curve.chi2[best]
+            line_evidence.integrate(least, is_logarithmic, fluid, problem, samples, curve, fit)
+            judge_value(samples.value[best], dense, samples)
+        finish(point, dense, samples.density[best], problem, fit)
+
+
+@kernel
+def fit_in_cloud(
+    codes: Codes,
+    constants: FloatArray,
+    rows: IntArray,
+    fluids: tuple[Fluid, Fluid],
+    problem: Problem,
+    cloud: Cloud,
+    heights: Heights,
+    walker: Walker,
+    mixture: cloud_evidence.Mixture,
+    with_evidence: bool,
+    fits: BestFits,
+) -> None:
+    """Fit models with several free parameters. Their fits hold the values of the others."""
+    region, walk = cloud.region, walker.walk
+    for row in rows:
+        fit, dense = fits[row], fluids[1]
+        copy(fit.values, region.parameters)
+        load(codes[row], constants, fluids[0].workspace)
+        load(codes[row], constants, dense.workspace)
+        for fluid in fluids:
+            scatter(fluid, cloud)
+            fit.verdict = region.fault
+            if region.used == 0:
+                break
+            explore(fluid, problem, cloud, heights, walker)
+            least = walk.to_beat
+            if with_evidence:
+                cloud_evidence.integrate(fluid, problem, cloud, heights, walker, mixture, fit)
+            if _stand_at_best(fluid, dense, problem, cloud, heights, walker):
+                _mark_edges(dense, walker, fit)
+                fit.verdict = judge_place(walker.place, dense, region)
+                copy(region.parameters, fit.values)
+                finish(walker.point, dense, walker.density, problem, fit)
+                fit.occam = min(fit.occam * math.exp((fit.chi2 - least) / 2), 1.0)
+                break
+            fit.verdict = judge_place(cloud.place[0], dense, region)
+            copy(region.parameters, fit.values)
+
+
+@inner_kernel
+def _stand_at_best(
+    fluid: Fluid, dense: Fluid, problem: Problem, cloud: Cloud, heights: Heights, walker: Walker
+) -> bool:
+    """Walk to the least χ² that is viable on the dense grid. Return whether there is any."""
+    region, walk = cloud.region, walker.walk
+    for i in range(region.used):
+        heights.is_seen[i] = False
+    best = lowest_unseen(region.used, heights)
+    if best >= 0 and heights.is_drawn[best]:
+        descend_from(best, fluid, problem, cloud, heights, walker)
+        best = region.used - 1 if walk.chi2 < math.inf else best
+    inside = best
+    while inside >= 0 and not is_viable(cloud.place[inside], dense, region):
+        inside = lowest_unseen(region.used, heights)
+    if inside < 0:
+        return False
+    if inside != best:
+        pull_back(cloud.place[inside], cloud.place[best], np.int64(10), dense, walker)
+    walk.to_beat = math.inf
+    stand_at(cloud.place[best], heights.points[best], dense, problem, walker)
+    if inside != best:
+        if walk.chi2 > heights.chi2[inside]:
+            stand_at(cloud.place[inside], heights.points[inside], dense, problem, walker)
+        walk_down(dense, problem, walker)
+    return True
+
+
+@inner_kernel
+def _mark_edges(dense: Fluid, walker: Walker, fit: Record) -> None:
+    region, _walk = walker.region, walker.walk
+    for k in range(region.count):
+        for side in (-1e-3, 1e-3):
+            copy(walker.place, walker.trial)
+            walker.trial[k] += side * scale_at(walker.place[k], k, region)
+            if not (0 <= walker.trial[k] <= 1 and is_viable(walker.trial, dense, region)):
+                fit.at_edge[region.axes[k]] = True

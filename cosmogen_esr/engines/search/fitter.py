@@ -1,0 +1,85 @@
+"""The searches, set up for one campaign's data and priors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cosmogen_esr.arrays import FloatArray, IntArray
+from cosmogen_esr.cosmology.background import NODES
+from cosmogen_esr.cosmology.fluid import COARSE_GRID, DENSE_GRID, Fluid, new_fluid
+from cosmogen_esr.cosmology.priors import by_free_axes
+from cosmogen_esr.cosmology.scatter import AXES, new_cloud
+from cosmogen_esr.cosmology.survey import new_samples
+from cosmogen_esr.engines.prediction import new_predictor
+from cosmogen_esr.engines.response import Polynomial
+from cosmogen_esr.engines.search.batches import fit_in_cloud, fit_on_line
+from cosmogen_esr.engines.search.best import BEST_FIT, BestFits
+from cosmogen_esr.engines.search.cloud import new_heights
+from cosmogen_esr.engines.search.cloud_evidence import new_mixture
+from cosmogen_esr.engines.search.descents import new_walker
+from cosmogen_esr.engines.search.information import fill_curvatures, fill_fisher
+from cosmogen_esr.engines.search.line import new_curve
+from cosmogen_esr.engines.search.profile import Box, Problem, new_problem
+from cosmogen_esr.expressions.formulas import Formulas
+from cosmogen_esr.likelihoods.likelihood import Scorer
+from cosmogen_esr.settings.schema import Campaign
+
+
+@dataclass(frozen=True)
+class Fitter:
+    """Each call makes its own room, so threads can share one."""
+
+    campaign: Campaign
+    polynomial: Polynomial
+    scorer: Scorer
+    box: Box
+
+    def best_fits(
+        self, formulas: Formulas, values: FloatArray, masks: IntArray, with_evidence: bool = False
+    ) -> BestFits:
+        """Fit the parameters that `masks` have bits for, with the others at `values`."""
+        fits = np.zeros(len(formulas), BEST_FIT)
+        fits["values"], fits["point"], fits["chi2"] = values, self.box.start[:], np.inf
+        priors, w_limits = self.campaign.parameters.priors, self.campaign.pretest.w_limits
+        fluids = self.fluid(COARSE_GRID, formulas), self.fluid(DENSE_GRID, formulas)
+        problem = self.problem()
+        for axes, rows in by_free_axes(masks):
+            shared = formulas.codes, formulas.constants, rows, fluids, problem
+            if len(axes) > 1:
+                cloud = new_cloud(axes, priors, w_limits)
+                room = new_heights(), new_walker(cloud.region, problem), new_mixture(cloud)
+                fit_in_cloud(*shared, cloud, *room, with_evidence, fits)
+            else:
+                is_logarithmic = any(priors[axis].logarithmic for axis in axes)
+                line = new_samples(axes, priors, w_limits), new_curve(problem), is_logarithmic
+                fit_on_line(*shared, *line, with_evidence, fits)
+        return fits
+
+    def fisher(self, formulas: Formulas, fits: BestFits, masks: IntArray) -> FloatArray:
+        """Return Gauss-Newton's half curvature of χ², with half its gradient as the last row.
+
+        The order is: the formula's three parameters, and then the free cosmological ones.
+        """
+        size = AXES + self.box.count + 1
+        slopes, fisher = np.zeros((size, len(self.scorer.data))), np.zeros((len(fits), size, size))
+        models = formulas.codes, formulas.constants, masks, fits
+        fill_fisher(*models, *self._room(formulas), slopes, fisher)
+        return np.nan_to_num(fisher, nan=0, posinf=0, neginf=0)
+
+    def curvatures(self, formulas: Formulas, fits: BestFits, steps: FloatArray) -> FloatArray:
+        """Return the observed half curvature of the profiled χ² in each parameter, or NaN."""
+        found = np.full(steps.shape, np.nan)
+        fill_curvatures(
+            formulas.codes, formulas.constants, steps, fits, *self._room(formulas), found
+        )
+        return found
+
+    def problem(self) -> Problem:
+        predictor = new_predictor(self.polynomial, self.campaign.neutrino_mass, self.scorer.inputs)
+        return new_problem(predictor, self.scorer, self.box)
+
+    def fluid(self, grid: FloatArray, formulas: Formulas) -> Fluid:
+        return new_fluid(self.campaign.ansatz, grid, formulas.codes.shape[1])
+
+    def _room(self, formulas: Formulas) -> tuple[Fluid, FloatArray, Problem]:
+        return self.fluid(COARSE_GRID, formulas), np.zeros(len(NODES)), self.problem()
