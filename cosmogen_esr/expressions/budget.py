@@ -20,6 +20,7 @@ LARGEST_COMPLEXITY = 40
 # The pilot ends before a size with more candidates than this.
 _PILOT_CANDIDATES = 70_000
 _PILOT_SAMPLES = 128
+_FEW_TREES = 2 * 10**6
 _LEVELLING = 0.5
 # For the paper's grammar, n trees hold about n**0.8 functions, from complexity 8 to 13.
 _FUNCTIONS_EXPONENT = 0.8
@@ -68,11 +69,21 @@ def estimate(grammar: Grammar, max_complexity: int, space: Space) -> Estimate:
         raise InputError(f"max_complexity is {max_complexity}; the limit is {LARGEST_COMPLEXITY}.")
     candidates, functions, models = map(sum, zip(*sizes, strict=True))
     seconds = (
-        _SECONDS_PER_CANDIDATE * candidates
+        _SECONDS_PER_CANDIDATE * candidates * (1 + len(grammar.limits))
         + _SECONDS_PER_SIGN * functions * len(space.samples)
         + _SECONDS_PER_LINK * models * len(grammar.parameters)
     )
     return Estimate(round(models), seconds, round(peaks[-1]))
+
+
+def check_feasible(grammar: Grammar, max_complexity: int, space: Space) -> None:
+    """Refuse what `estimate` does, but spare a small enumeration the pilot."""
+    in_range = ANSATZ_NODES < max_complexity <= LARGEST_COMPLEXITY
+    if (
+        not in_range
+        or sum(islice(tree_counts(grammar), max_complexity - ANSATZ_NODES)) > _FEW_TREES
+    ):
+        estimate(grammar, max_complexity, space)
 
 
 def tree_counts(grammar: Grammar) -> Iterator[int]:

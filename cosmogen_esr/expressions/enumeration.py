@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosmogen_esr.arrays import IntArray
-from cosmogen_esr.expressions.budget import estimate, tree_counts
+from cosmogen_esr.expressions.budget import check_feasible, tree_counts
 from cosmogen_esr.expressions.families import extend_families
 from cosmogen_esr.expressions.formulas import ANSATZ_NODES, Formulas
 from cosmogen_esr.expressions.grammar import Grammar
@@ -42,7 +42,7 @@ def enumerate_models(
     partition_size: int | None = None,
 ) -> Enumeration:
     """Return the models up to `max_complexity`. A higher limit only appends to the result."""
-    estimate(grammar, max_complexity, space)  # It refuses what cannot be done.
+    check_feasible(grammar, max_complexity, space)
     width = max_complexity - ANSATZ_NODES
     trees = list(islice(tree_counts(grammar), width))
     constants = np.array(grammar.constants, np.float64)

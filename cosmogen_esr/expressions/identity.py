@@ -1,11 +1,12 @@
 """Which model a formula is, however it is spelled."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cosmogen_esr.arrays import BoolArray, FloatArray
+from cosmogen_esr.arrays import BoolArray, FloatArray, IntArray
 from cosmogen_esr.compiled import inner_kernel, kernel, template_kernel
 from cosmogen_esr.expressions.collapse import collapses, reductions
 from cosmogen_esr.expressions.dependence import independent_parameters
@@ -61,11 +62,16 @@ def viable_masks(formulas: Formulas, space: Space) -> Masks:
 
 
 def find_row(
-    formula: Formulas, models: Formulas, known: NDArray[np.uint64], space: Space
+    formula: Formulas,
+    models: Formulas,
+    known: NDArray[np.uint64],
+    space: Space,
+    plausible: Callable[[Formulas], IntArray] | None = None,
 ) -> int | None:
     """Return the row of `models` that stands for a formula. `known` is their canonical fingerprint.
 
     If the formula's parameters collapse, that is the row of the smaller model that it is.
+    `plausible` saves time by giving, for a spelling, the only rows that could be that model.
     """
     formula = within_names(formula, space.samples.shape[1])
     row = _by_fingerprint(formula, models, known, space)
@@ -82,8 +88,12 @@ def find_row(
             return int(wanted[min(rows)])
         spellings = [*spellings[:_MOST_REDUCTIONS], formula]
     # Fingerprints miss a few identities, which only a look at every row finds.
-    matches = (best_match(spelling, models, space) for spelling in spellings)
-    return next((row for row in matches if row is not None), None)
+    for spelling in spellings:
+        others = np.arange(len(models)) if plausible is None else plausible(spelling)
+        row = best_match(spelling, models[others], space)
+        if row is not None:
+            return int(others[row])
+    return None
 
 
 def best_match(formula: Formulas, candidates: Formulas, space: Space) -> int | None:

@@ -127,6 +127,12 @@ def _from_value(value: int, slope: int) -> Residue:
     return _with_hashed_exp(value, _hashed_log(value), slope, _UNKNOWN)
 
 
+@inner_kernel
+def _whole(value: int, log: int) -> Residue:
+    """Return a positive integer, so that exp(2) is exp(1 + 1)."""
+    return Residue(value, log, 0, 0, _raised(_hashed(1, _EXP_SALT), value), 1, 0)
+
+
 @inline_kernel
 def _inverse(x: Residue) -> int:
     return x.inverse if x.inverse != _UNKNOWN else _inverted(x.value)
@@ -180,9 +186,8 @@ def number(x: float) -> Residue:
 
 @inner_kernel
 def _magnitude(x: float) -> Residue:
-    if 1 < x <= LARGEST_WHOLE and x == int(x):  # exp(2) is exp(1 + 1).
-        power = _raised(_hashed(1, _EXP_SALT), int(x))
-        return Residue(int(x), _hashed_log(int(x)), 0, 0, power, 1, 0)
+    if 1 < x <= LARGEST_WHOLE and x == int(x):
+        return _whole(int(x), _hashed_log(int(x)))
     tens = 1
     while tens <= 10**18 and x * tens < 2.0**53:
         digits = int(x * tens + 0.5)
@@ -286,10 +291,13 @@ def power(x: Residue, y: Residue) -> Residue:
         x, count = _square_of_root(x), count // 2
     base = invert(x) if count < 0 else x
     count = abs(count)
+    value, size = _raised(base.value, count), _times(count, base.log)
     if count * abs(_doublings(x.value)) > _MOST_DOUBLINGS:
-        return _far_power_of_two(_raised(base.value, count), _times(count, base.log))
+        return _far_power_of_two(value, size)
+    if count > 1 and 1 < value <= LARGEST_WHOLE:
+        return _whole(value, size)
     slope = _times(_times(count, _raised(base.value, count - 1)), base.slope)
-    return _with_hashed_exp(_raised(base.value, count), _times(count, base.log), slope, _UNKNOWN)
+    return _with_hashed_exp(value, size, slope, _UNKNOWN)
 
 
 @inline_kernel

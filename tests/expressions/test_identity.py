@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cosmogen_esr.expressions.identity import best_match, fingerprints, sample_values
+from cosmogen_esr.expressions.identity import best_match, find_row, fingerprints, sample_values
 from cosmogen_esr.expressions.parsing import parse
 from tests.expressions.spaces import FLUID, PLAIN, find, texts
 
@@ -63,6 +63,14 @@ def test_a_formula_is_found_however_it_is_spelled(models, typed, stored):
 @pytest.mark.parametrize("text", ["log(a)", "log(-a)", "a + 1.0001", "a**D + D2", "a**0.37"])
 def test_a_formula_that_is_no_model_is_not_found(models, text):
     assert find(text, models) is None
+
+
+def test_a_missed_identity_is_sought_only_among_the_plausible_rows(models):
+    text = "log(a*a + a*D) - log(a)"
+    row = find(text, models)
+    catalogue = parse(text), models.formulas, models.fingerprint, FLUID
+    assert find_row(*catalogue, lambda _: np.array([3, row])) == row
+    assert find_row(*catalogue, lambda _: np.array([3])) is None
 
 
 def test_a_model_that_shares_its_fingerprint_is_found_as_itself(models):

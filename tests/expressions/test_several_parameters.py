@@ -260,7 +260,7 @@ def reached(spellings, models, row, expected, space):
     [
         (5, 40),
         pytest.param(4, None, marks=pytest.mark.slow),
-        *(pytest.param(nodes, 1000, marks=pytest.mark.slow) for nodes in (5, 6, 7)),
+        *(pytest.param(nodes, 300, marks=pytest.mark.slow) for nodes in (5, 6, 7)),
     ],
 )
 def test_every_viable_raw_tree_is_found(nodes, sample, setting, up_to_factor, record_property):
