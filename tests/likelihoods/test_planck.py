@@ -4,17 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 
 from cosmogen_esr.cosmology.history import history_of
 from cosmogen_esr.cosmology.parameters import Cosmology
-from cosmogen_esr.engines.class_solver import ClassSolver
+from cosmogen_esr.engines.class_solver import ClassSolver, shared_input
 from cosmogen_esr.expressions.parsing import parse
-from cosmogen_esr.likelihoods.likelihood import (
-    chi2_by_likelihood,
-    chi2_of_observables,
-    new_scorer,
-    score,
-)
+from cosmogen_esr.likelihoods.likelihood import chi2_of_observables, new_scorer, score
 from cosmogen_esr.likelihoods.observables import L_MAX, SIZE, SPECTRA_SIZE, position
 from cosmogen_esr.likelihoods.registry import ensure_files, load_likelihood
 
@@ -26,7 +22,8 @@ def chi2(name, observables):
 @pytest.fixture(scope="module")
 def best_fit():
     planck = Cosmology(0.6732, 0.12011, 0.022383, 0.96605, 0.0543, 3.0448, 1.00044)
-    return ClassSolver("ppf", 300, threads=2)(history_of(parse("1"), np.empty(0)), planck)
+    solver = ClassSolver(shared_input("ppf", 0.06), 300, threads=2)
+    return solver(history_of("fluid", parse("1"), np.empty(0)), planck)
 
 
 def test_plancks_best_fit_has_the_known_chi2(best_fit):
@@ -96,10 +93,10 @@ def test_compression_leaves_chi2_as_it_is(best_fit):
     rng = np.random.default_rng(0)
     basis = best_fit[:, None] * np.column_stack([np.ones(SIZE), rng.normal(0, 0.01, (SIZE, 5))])
     inputs, lite = np.array([1, *rng.normal(size=5)]), load_likelihood("planck-lite")
-    scorer = new_scorer([lite], basis)
+    scorer, ledger = new_scorer([lite], csr_array(basis))
     residuals = np.empty((1, len(scorer.data)))
     score(inputs, scorer, residuals[0])
     difference = lite.window @ basis @ inputs - lite.data
     expected = difference @ np.linalg.solve(lite.cholesky @ lite.cholesky.T, difference)
-    assert residuals.shape == (1, 6)
-    assert chi2_by_likelihood(scorer, residuals)[0, 0] == pytest.approx(expected, rel=1e-8)
+    assert np.count_nonzero(ledger.owner == 0) == 6
+    assert ledger.chi2_by_likelihood(residuals)[0, 0] == pytest.approx(expected, rel=1e-8)

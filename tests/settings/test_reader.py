@@ -17,7 +17,7 @@ def test_overrides_take_toml_values_and_bare_words():
         'rank_by="chi2"',
     ]
     campaign = load_campaign("tensions", overrides)
-    assert campaign.parameters.formula_prior == (0.1, 1e3, True)
+    assert campaign.parameters.prior("D") == (0.1, 1e3, True)
     assert (campaign.parameters.h, campaign.screen.engine, campaign.rank_by) == (
         0.7,
         "class",
