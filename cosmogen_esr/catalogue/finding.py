@@ -21,7 +21,7 @@ def finding(catalogue: Catalogue, rows: Sequence[Row]) -> list[str]:
     best = rows[0]
     assert best.id is not None
     paragraphs = (
-        (_winner(catalogue, best), _against_lambda_cdm(catalogue, best), _edges(best)),
+        (_winner(catalogue, best), _against_lambda_cdm(catalogue, rows), _edges(best)),
         (wording.ties_text(catalogue.ties(best.id), best), _baseline_ranks(catalogue)),
         (_confirmation(catalogue, best),),
     )
@@ -40,28 +40,39 @@ def cautions(catalogue: Catalogue, rows: Sequence[Row]) -> list[str]:
     return [sentence for sentence in sentences if sentence]
 
 
+def challenger(rows: Sequence[Row]) -> Row | None:
+    """Return the best row that is not ΛCDM."""
+    return next((row for row in rows if not wording.is_lambda_cdm(row)), None)
+
+
+def _named(row: Row) -> str:
+    from cosmogen_esr.catalogue.symbolic import as_text  # SymPy is slow to load
+
+    symbol = "w(a) =" if row.ansatz == "eos" else "ρ(a) ∝ 1/f with f ="
+    values = joined(f"{name} = {x:.3g}" for name, x in row.own_parameters.items())
+    at = f" at {values}" if values and row.n_parameters != 0 else ""
+    return f"{symbol} {as_text(row.sympy())}{at}".replace("-", "−")
+
+
 def _winner(catalogue: Catalogue, best: Row) -> str:
     fitted = counted(catalogue.header.counts["screened"], "model")
-    symbol = "w(a) =" if best.ansatz == "eos" else "ρ(a) ∝ 1/f(a), with f ="
-    values = joined(f"{name} = {x:.3g}" for name, x in best.own_parameters.items())
-    at = f" at {values}" if values and best.n_parameters != 0 else ""
+    name = "ΛCDM itself" if wording.is_lambda_cdm(best) else _named(best)
     return (
         f"Of {fitted} fitted to {joined(best.chi2_by_data)}, the best by "
-        f"{wording.RANKINGS[catalogue.rank_by]} is {symbol} {best.formula}{at}."
+        f"{wording.RANKINGS[catalogue.rank_by]} is {name}."
     )
 
 
-def _against_lambda_cdm(catalogue: Catalogue, best: Row) -> str | None:
-    baseline = catalogue.baseline
-    if best.delta_chi2 is None or baseline is None:
+def _against_lambda_cdm(catalogue: Catalogue, rows: Sequence[Row]) -> str | None:
+    row, baseline = challenger(rows), catalogue.baseline
+    if row is None or row.delta_chi2 is None or baseline is None:
         return None
-    if abs(best.derived["w0"] + 1) < 1e-6 and abs(best.derived["wa"]) < 1e-6 and baseline.rank == 1:
-        return "That is ΛCDM: no other formula improves the fit by enough to rank above it."
-    text = f"Against ΛCDM it has Δχ² = {best.delta_chi2:+z.1f}".replace("-", "−")
-    if best.n_parameters is not None:
-        text += f" with {counted(best.n_parameters, 'more parameter')}"
-    if best.description_length is not None and baseline.description_length is not None:
-        saved = baseline.description_length - best.description_length
+    text = "" if row is rows[0] else f"The next is {_named(row)}. "
+    text += f"Against ΛCDM it has Δχ² = {row.delta_chi2:+z.1f}".replace("-", "−")
+    if row.n_parameters is not None:
+        text += f" with {counted(row.n_parameters, 'more parameter')}"
+    if row.description_length is not None and baseline.description_length is not None:
+        saved = baseline.description_length - row.description_length
         text += f", and a description that is {abs(saved):.1f} nats "
         text += "shorter" if saved > 0 else "longer"
     return f"{text}."
@@ -76,9 +87,9 @@ def _baseline_ranks(catalogue: Catalogue) -> str | None:
 def _confirmation(catalogue: Catalogue, best: Row) -> str:
     if best.engine == "fast":
         caveat = f" It is {wording.UNTRUSTED}." if best.trusted is False else ""
-        return f"Its fit is the fast engine's, and was not confirmed in a Boltzmann code.{caveat}"
+        return f"The best has only the fast engine's fit, and is not confirmed.{caveat}"
     engine, count = ENGINE_NAMES[str(best.engine)], catalogue.header.counts["confirmed"]
-    text = f"It was {'confirmed' if best.chi2_fast is not None else 'fitted'} in {engine}"
+    text = f"The best was {'confirmed' if best.chi2_fast is not None else 'fitted'} in {engine}"
     if count > 1:
         text += f", as {'was' if count == 2 else 'were'} {counted(count - 1, 'other model')}"
     if best.chi2 is not None and best.chi2_fast is not None:
@@ -88,4 +99,4 @@ def _confirmation(catalogue: Catalogue, best: Row) -> str:
 
 
 def _edges(best: Row) -> str | None:
-    return f"Its fit ends on a bound of {joined(best.at_edge)}." if best.at_edge else None
+    return f"The best fit ends on a bound of {joined(best.at_edge)}." if best.at_edge else None

@@ -8,14 +8,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from cosmogen_esr.arrays import FloatArray
 from cosmogen_esr.catalogue.format import LABELS
 from cosmogen_esr.catalogue.reference import Prior, Reference, is_corrected
 from cosmogen_esr.catalogue.values import flagged
-from cosmogen_esr.engines.columns import ENGINES
 from cosmogen_esr.errors import InputError, unknown_name
 from cosmogen_esr.expressions.operators import PARAMETER_NAMES
 from cosmogen_esr.inference.ranking import Table
@@ -132,14 +130,8 @@ def _cells(row: Table, reference: Reference) -> dict[str, Any]:
     return cells | {name: labels[cells[name]] for name, labels in LABELS.items() if name in cells}
 
 
-def row_at(
-    table: Table, index: int, reasons: Sequence[str], reference: Reference | Mapping[str, float]
-) -> Row:
+def row_at(table: Table, index: int, reasons: Sequence[str], reference: Reference) -> Row:
     """Return one row of a table."""
-    if not isinstance(reference, Reference):
-        engines = np.array([ENGINES.index(name) for name in reference])
-        fits = {"engine": engines, "chi2": np.array([*reference.values()])}
-        reference = Reference(lambda_cdm=fits)
     row = {name: column[index : index + 1] for name, column in table.items()}
     cells = _cells(row, reference)
 

@@ -3,37 +3,39 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
+from cosmogen_esr.arrays import IntArray
 from cosmogen_esr.catalogue.format import Header
-from cosmogen_esr.catalogue.reference import Reference
-from cosmogen_esr.catalogue.trees import Tree, tree_of
+from cosmogen_esr.catalogue.sieve import plausible_rows
+from cosmogen_esr.catalogue.trees import Tree, tree_at
 from cosmogen_esr.catalogue.wording import joined
 from cosmogen_esr.cosmology.space import DOMAIN
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.grammar import Grammar
 from cosmogen_esr.expressions.identity import find_row, viable_masks
 from cosmogen_esr.expressions.parsing import parse
-from cosmogen_esr.expressions.space import Prior, Space, space_for
 from cosmogen_esr.inference.ranking import Table
+from cosmogen_esr.settings.schema import Campaign, Parameters
 
 
-def _space(campaign: Mapping[str, Any]) -> Space:
-    given = Reference.of(campaign).priors
-    priors = [
-        Prior(x["min"], x["max"], x["scale"] == "log")
-        if isinstance(x, dict)
-        else Prior(x, x, False)
-        for x in (given[name] for name in campaign["grammar"]["parameters"] or "D")
-    ]
-    return space_for(DOMAIN, priors, campaign["ansatz"] == "fluid")
+def _model_settings(stored: Mapping[str, Any]) -> Campaign:
+    """Return only what says which formulas are one model: the data's files may be absent."""
+    return Campaign.model_construct(
+        ansatz=stored["ansatz"],
+        grammar=Grammar.model_validate(stored["grammar"]),
+        parameters=Parameters.model_validate(stored["parameters"]),
+        data=(),
+    )
 
 
-def find_model(text: str, models: Table, campaign: Mapping[str, Any]) -> int | None:
+def find_model(text: str, models: Table, stored: Mapping[str, Any]) -> int | None:
     """Return the index of the model that a formula is, or `None`."""
-    formula = parse(text)
-    known = Formulas(models["codes"], np.array(campaign["grammar"].get("constants", ())))
-    return find_row(formula, known, models["fingerprint"], _space(campaign))
+    formula, campaign = parse(text), _model_settings(stored)
+    known, space = campaign.formulas(models["codes"]), campaign.space()
+
+    def plausible(spelling: Formulas) -> IntArray:
+        return plausible_rows(tree_at(spelling), models, space)
+
+    return find_row(formula, known, models["fingerprint"], space, plausible)
 
 
 def _foreign(tree: Tree, grammar: Grammar) -> list[str]:
@@ -54,8 +56,8 @@ def _complexity_limit(header: Header) -> int:
 
 def why_absent(text: str, header: Header) -> str:
     """Explain the absence of a formula for which `find_model` found nothing."""
-    formula, space = parse(text), _space(header.campaign)
-    grammar, limit = Grammar.model_validate(header.campaign["grammar"]), _complexity_limit(header)
+    formula, campaign = parse(text), _model_settings(header.campaign)
+    grammar, space, limit = campaign.grammar, campaign.space(), _complexity_limit(header)
     has_priors = formula.parameter_count[0] <= space.samples.shape[1]
     if has_priors and not viable_masks(formula, space).any():
         needs = "real, finite and of one sign" if space.up_to_factor else "real and finite"
@@ -64,7 +66,7 @@ def why_absent(text: str, header: Header) -> str:
             f"for every a from {DOMAIN[0]:g} to {DOMAIN[1]:g}"
         )
     causes = []
-    if foreign := _foreign(tree_of(text), grammar):
+    if foreign := _foreign(tree_at(formula), grammar):
         causes.append(f"outside the grammar, which has no {joined(foreign, 'or')}")
     elif not grammar.within_limits(formula)[0]:
         causes.append("outside the grammar, which limits nesting and depth")

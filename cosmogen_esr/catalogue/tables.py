@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from cosmogen_esr.catalogue.wording import UNTRUSTED, joined, prior_text
+from cosmogen_esr.catalogue.wording import UNTRUSTED, is_lambda_cdm, joined, prior_text
 
 if TYPE_CHECKING:  # `--help` loads this module, and must not wait for NumPy
     from cosmogen_esr.catalogue.rows import Row
@@ -65,7 +66,9 @@ def footnotes(rows: Sequence[Row], by: str) -> list[str]:
     if not rows:
         return []
     priors = dict(sorted({name: x for row in rows for name, x in row.prior.items()}.items()))
+    twins = [row.formula for row in rows if is_lambda_cdm(row)]
     notes = {
+        f"The formula {joined(twins[:1])} is ΛCDM.": bool(twins),
         f"? {UNTRUSTED}.": any(row.trusted is False for row in rows),
         "* corrected by the error that confirmation found in the most similar model.": any(
             row.corrected for row in rows
@@ -81,9 +84,17 @@ def footnotes(rows: Sequence[Row], by: str) -> list[str]:
     return [note for note, applies in notes.items() if applies]
 
 
-def parameters_text(row: Row) -> str:
-    errors = {name: f" ± {error:.2g}" for name, error in row.errors.items()}
-    return ", ".join(f"{k} = {x:.6g}{errors.get(k, '')}" for k, x in row.parameters.items())
+def _measured(value: float, error: float | None) -> str:
+    """Give two digits of an error, and the value to the same place."""
+    if not error or not 1e-6 < error < 1e3:
+        return f"{value:.6g}" + (f" ± {error:.2g}" if error else "")
+    places = max(1 - math.floor(math.log10(error)), 0)
+    shown = f"{value:.{places}f}" if abs(value) >= error else f"{value:.3g}"
+    return f"{shown} ± {error:.{places}f}"
+
+
+def _parameters(row: Row) -> str:
+    return ", ".join(f"{k} = {_measured(x, row.errors.get(k))}" for k, x in row.parameters.items())
 
 
 def _by_data(row: Row) -> str:
@@ -130,7 +141,7 @@ def details(row: Row) -> dict[str, str]:
         "Δχ², not fitted": listed(row.check, "+.2f"),
         "description length": _description_length(row),
         "log evidence": evidence_text(row),
-        "parameters": parameters_text(row),
+        "parameters": _parameters(row),
         "at edge": ", ".join(row.at_edge),
         "derived": listed(row.derived, ".4g"),
         "pre-test": listed(row.pretest, ".4g") if row.status == "rejected" else "",

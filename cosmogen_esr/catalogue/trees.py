@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from cosmogen_esr.expressions import operators
+from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.parsing import parse
 
 OPERATOR_CODES = {row.name: row.code for row in operators.OPERATORS}
@@ -41,8 +42,13 @@ class Tree(NamedTuple):
 
 def tree_of(text: str) -> Tree:
     """Return the tree of a formula, from the codes that our own parser gives."""
-    formula, stack = parse(text), list[Tree]()
-    for code in formula.codes[0].tolist():
+    return tree_at(parse(text))
+
+
+def tree_at(formula: Formulas) -> Tree:
+    """Return the tree of a batch's first row."""
+    stack: list[Tree] = []
+    for code in filter(None, formula.codes[0].tolist()):
         if code >= operators.FIRST_CONSTANT:
             stack.append(Tree(float(formula.constants[code - operators.FIRST_CONSTANT])))
         else:

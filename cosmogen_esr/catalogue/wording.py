@@ -43,8 +43,15 @@ def prior_text(priors: Mapping[str, Prior]) -> str:
     return "; ".join(f"{joined(own)} {text}" for text, own in names.items()) or "no parameter"
 
 
+def is_lambda_cdm(row: Row) -> bool:
+    """Whether a row is ΛCDM in the grammar's spelling, such as `a/(-a)`."""
+    departures = [row.derived.get("w0", 0) + 1, row.derived.get("wa", 1)]
+    is_alike = row.delta_chi2 is not None and abs(row.delta_chi2) < 0.01
+    return row.n_parameters == 0 and is_alike and max(map(abs, departures)) < 1e-9
+
+
 def ties_text(ties: int, best: Row) -> str:
-    others = "1 other model ties" if ties == 1 else f"{ties:,} other models tie"
+    others = f"{ties:,} other models tie" if ties > 1 else f"{ties or 'No'} other model ties"
     return f"{others} with the best: χ² within 1 of {best.chi2:.2f}."
 
 

@@ -18,11 +18,13 @@ from cosmogen_esr.cli import (  # noqa: F401  they add their commands
 from cosmogen_esr.cli.app import app
 from cosmogen_esr.errors import CosmogenError, InputError
 
+_POOLED = (["run"], ["rescore"], ["evolve"], ["calibrate"])
+
 
 def _fail(message: object, status: int) -> NoReturn:
     # Under mpirun, every rank meets a wrong option or a wrong MPI. One message is enough.
     rank = os.environ.get("PMI_RANK") or os.environ.get("OMPI_COMM_WORLD_RANK") or "0"
-    if rank != "0" and status == 2 and sys.argv[1:2] in (["run"], ["calibrate"]):
+    if rank != "0" and status == 2 and sys.argv[1:2] in _POOLED:
         sys.exit(0)  # any other status would have mpirun kill the rank that speaks
     display.note(f"cosmogen-esr: {message}")
     sys.exit(status)

@@ -1,5 +1,6 @@
 """Figures with a curve for each of some models. The web page picks a curve out by its id."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
@@ -57,14 +58,15 @@ def history(
 
 def _x_axis(axes: Axes, panel: StoredPanel) -> None:
     if len(panel.x) == 1:
-        axes.set(xlim=(-1, 1), xticks=[])
+        axes.set_xlim(-1, 1)
+        axes.set_xticks([0], [f"{panel.x[0]:.3g}" if panel.x_label else " "])
     elif panel.log_x:
         axes.set_xscale("log")
         few_decades = panel.x.max() < 300 * panel.x.min()
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if few_decades else (1,)))
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_formatter(NullFormatter())
-    axes.set_xlabel(plain(panel.x_label))
+    axes.set_xlabel(plain(panel.x_label) or " ")  # so that all panels line up
 
 
 def residuals(rows: Sequence[Row], panel: StoredPanel, style: Style, scale: float = 1) -> Figure:
@@ -83,6 +85,7 @@ def residuals(rows: Sequence[Row], panel: StoredPanel, style: Style, scale: floa
     reach = 2 * np.nanmax(np.abs(data), initial=1) + 8  # so that one bad model flattens nothing
     bottom, top = axes.get_ylim()
     axes.set(ylim=(max(bottom, -reach), min(top, reach)), ylabel="departure from ΛCDM [σ]")
-    axes.set_title(plain(f"{panel.data}: {panel.title}" if panel.title else panel.data), size=10)
+    quantity = re.sub(r"_([A-Za-z]+)", r"$_\\mathrm{\1}$", plain(panel.title))
+    axes.set_title(": ".join(filter(None, (plain(panel.data), quantity))), size=10)
     _x_axis(axes, panel)
     return figure

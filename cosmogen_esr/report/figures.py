@@ -10,8 +10,9 @@ from matplotlib.figure import Figure
 
 from cosmogen_esr.catalogue.band import band_of
 from cosmogen_esr.catalogue.catalogue import Catalogue
+from cosmogen_esr.catalogue.finding import challenger
 from cosmogen_esr.catalogue.rows import Row
-from cosmogen_esr.catalogue.wording import counted
+from cosmogen_esr.catalogue.wording import counted, is_lambda_cdm
 from cosmogen_esr.errors import InputError, unknown_name
 from cosmogen_esr.report import curves, population
 from cosmogen_esr.report.files import output_folder
@@ -30,7 +31,8 @@ def _planes(catalogue: Catalogue, best: Row) -> Iterator[tuple[str, Plot]]:
     growth = "S8" if "S8" in best.derived else "Omega_m"
     captions = {
         ("H0", growth): "Each dot is one model at its best fit. Models are drawn up to "
-        f"{population.SHOWN_CHI2:g} above the least χ², or to ΛCDM's, and better ones lie on top.",
+        f"{population.SHOWN_CHI2:g} above the least χ², or to ΛCDM's, and better ones lie on top. "
+        "The star is the leaderboard's first formula that is not ΛCDM.",
         ("w0", "wa"): "The same models, by w today and by wa = −dw/da today.",
     }
     for names, caption in captions.items():
@@ -41,10 +43,11 @@ def _planes(catalogue: Catalogue, best: Row) -> Iterator[tuple[str, Plot]]:
 def _band(catalogue: Catalogue) -> Iterator[tuple[str, Plot]]:
     if found := band_of(catalogue.models):
         [first] = catalogue.rows_at(found.models[:1])
+        leader = "ΛCDM" if is_lambda_cdm(first) else f"that of {first.formula}"
         caption = (
             "Best-fit w(a), weighted by evidence × exp(−code length of the formula), with each "
             f"family counted once. The effective number of families is {found.effective_count:,.1f}"
-            f"; that of {first.formula} has {found.weights[0]:.0%} of the weight. The band shows "
+            f"; {leader} has {found.weights[0]:.0%} of the weight. The band shows "
             "the choice between formulas, and not the errors of their parameters. "
             f"Prior: {catalogue.prior}."
         )
@@ -62,12 +65,13 @@ def _agreement(catalogue: Catalogue) -> Iterator[tuple[str, Plot]]:
         yield "agreement", Plot(caption, population.agreement(chi2, error, engine))
 
 
-def catalogue_plots(catalogue: Catalogue, best: Row | None) -> dict[str, Plot]:
+def catalogue_plots(catalogue: Catalogue, leaders: Sequence[Row]) -> dict[str, Plot]:
     """Return the figures of the whole population that this catalogue has the numbers for."""
     caption = "From every tree that the search considered to the models that were confirmed."
     plots = {"funnel": Plot(caption, population.funnel(catalogue))}
-    if best is None:
+    if not leaders:
         return plots
+    best = challenger(leaders) or leaders[0]
     if catalogue.baseline:
         caption = "The least χ² at each complexity. Open circles are the fast engine's alone."
         plots["pareto"] = Plot(caption, population.pareto(catalogue, dict(catalogue.fronts())))
@@ -90,13 +94,13 @@ def _chosen_rows(catalogue: Catalogue, models: Sequence[int | str]) -> list[Row]
     for row in rows:
         if row.status != "ok":
             raise InputError(f"{row.formula} has no fit to draw: its status is {row.status}.")
-    return rows or catalogue.top(_DRAWN)
+    return rows or [row for row in catalogue.top(_DRAWN + 1) if not is_lambda_cdm(row)][:_DRAWN]
 
 
 def figures(catalogue: Catalogue, models: Sequence[int | str] = ()) -> dict[str, Figure]:
     """Return Matplotlib figures by name. Curves are of `models`, or else of the best three."""
-    rows, best = _chosen_rows(catalogue, models), next(iter(catalogue.top(1)), None)
-    made = {name: plot.figure for name, plot in catalogue_plots(catalogue, best).items()}
+    rows, leaders = _chosen_rows(catalogue, models), catalogue.top(_DRAWN + 1)
+    made = {name: plot.figure for name, plot in catalogue_plots(catalogue, leaders).items()}
     if rows:
         made |= history_figures(catalogue, rows, curves.for_paper)
     for number, panel in enumerate(catalogue.residuals(), 1):

@@ -34,6 +34,12 @@ def _inline(figure: Figure) -> Markup:
     return Markup(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]))
 
 
+def _unbroken(text: str) -> str:
+    """Keep a name, its value and its error on one line, and give numbers a true minus sign."""
+    text = re.sub(r" (?=[=±] |\([-+]\d)|(?<= [=±]) ", "\N{NO-BREAK SPACE}", text)
+    return re.sub(r"(?<![\w-])-(?=\d)", "−", text)
+
+
 def _table(rows: Sequence[Row], by: str) -> dict[str, Any]:
     columns = tables.text_columns(rows, by)
     names = [name for name in columns if name != "formula"]
@@ -66,11 +72,12 @@ def _contents(catalogue: Catalogue) -> dict[str, Any]:
         "rows": rows,
         "ranking": wording.RANKINGS[by],
         "finding": finding.finding(catalogue, rows),
+        "challenger": finding.challenger(rows),
         "cautions": finding.cautions(catalogue, rows),
         "board": _table([*rows, *catalogue.baselines], by),
         "footnotes": tables.footnotes(rows, by),
         "front": sorted(fronts, key=lambda row: (row.n_parameters, row.complexity)),
-        "plots": catalogue_plots(catalogue, rows[0] if rows else None),
+        "plots": catalogue_plots(catalogue, rows),
         "histories": history_figures(catalogue, rows, curves.for_page) if rows else {},
         "residuals": [curves.residuals(rows, x, curves.for_page, _RESIDUAL_SCALE) for x in panels],
         "settings": tables.settings(header.campaign, header.provenance),
@@ -88,6 +95,7 @@ def _render(contents: Mapping[str, Any]) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"mathml": mathml, "svg": _inline, "number": tables.number}
+    environment.filters["unbroken"] = _unbroken
     return environment.get_template("page.html").render(contents, details=tables.details)
 
 

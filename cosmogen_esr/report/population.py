@@ -124,7 +124,7 @@ def plane(catalogue: Catalogue, best: Row, x_name: str, y_name: str) -> Figure |
     drawn = _best_in_each_cell(axes, x, y, delta)
     size = 18 if len(drawn) < 300 else 6
     dots = axes.scatter(x[drawn], y[drawn], size, delta[drawn], linewidths=0, rasterized=True)
-    dots.set_clim(least, most)
+    dots.set_clim(least, max(delta.max(), least + 1))
     figure.colorbar(dots, label=_DELTA_CHI2, pad=0.02)
     for row, style in marks:
         point = row.derived[x_name], row.derived[y_name]

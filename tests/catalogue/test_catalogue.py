@@ -19,13 +19,20 @@ def test_plain_h5py_reads_it(screened):
 
 @pytest.mark.parametrize(
     ("spelling", "stored"),
-    [("2*(D - a)", "a - D"), ("1", "D"), ("exp(a*ln(D))", "D**a"), ("a^2", "a*a"), ("-1/a", "1/a")],
+    [
+        ("2*(D - a)", "a - D"),
+        ("a - D2", "a - D"),
+        ("1", "D"),
+        ("exp(a*ln(D))", "D**a"),
+        ("a^2", "a*a"),
+        ("-1/a", "1/a"),
+    ],
 )
 def test_find_sees_through_spelling(screened, spelling, stored):
     assert open_catalogue(screened).find(spelling).formula == stored
 
 
-@pytest.mark.parametrize("absent", ["D*a - log(D*a)", "a - D2", "log(-a)", "a + 0.37"])
+@pytest.mark.parametrize("absent", ["D*a - log(D*a)", "a**D - D2", "log(-a)", "a + 0.37"])
 def test_find_gives_nothing_for_another_model(screened, absent):
     assert open_catalogue(screened).find(absent) is None
 

@@ -9,6 +9,7 @@ import pytest
 from nbclient import NotebookClient
 
 import cosmogen_esr
+from cosmogen_esr.catalogue.finding import finding
 from tests.catalogue.samples import HOSTILE, made_up
 
 ROOT = Path(__file__).parents[2]
@@ -71,3 +72,9 @@ def test_the_example_notebook_runs(tmp_path):
     kinds = [kind for output in outputs for kind in output.get("data", ())]
     assert [kinds.count(kind) for kind in ("text/html", "image/png", "text/latex")] == [5, 2, 1]
     assert (tmp_path / "runs/example/report.html").exists()
+
+
+def test_when_lambda_cdm_wins_the_finding_names_the_next_model(eos):
+    first, *_ = finding(eos, eos.rows([2, 12]))
+    assert "is ΛCDM itself. The next is w(a) = D + D2*a at D = −1.6 and D2 = 0.8." in first
+    assert "Δχ² = −12.0 with 2 more parameters, and a description that is 0.2 nats longer" in first

@@ -141,7 +141,7 @@ def test_show_gives_a_model_in_full(cli, as_json, eos):
         "└─ exp",
     ):
         assert fact in output
-    assert "D = -1.6 ± 0.25" in cli("show", eos, 12)[1]
+    assert "D = -1.60 ± 0.25" in cli("show", eos, 12)[1]
     assert "rejected: w is positive at early times" in cli("show", eos, 41)[1]
     shown = as_json("show", eos, 5)
     assert (shown["w_of_a"], shown["relatives"], shown["chi2"]) == ("D", {"6": "-D"}, 99)

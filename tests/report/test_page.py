@@ -49,12 +49,16 @@ def listed(page):
     return [int(row.get_attribute("data-model")) for row in rows]
 
 
+def chosen(page):
+    return " ".join(page.inner_text("#chosen").split())
+
+
 def test_it_opens_with_the_finding(page):
     finding = page.inner_text("#finding")
     for part in (
-        "the best by description length is w(a) = D/a at D = -0.7",
+        "the best by description length is w(a) = D/a at D = −0.7",
         "Δχ² = −8.0 with 1 more parameter, and a description that is 0.9 nats shorter",
-        "0 other models tie",
+        "No other model ties",
         "ΛCDM would take place 2",
         "confirmed in CLASS, as were 2 other models",
         "exclude the best model",
@@ -98,11 +102,11 @@ def test_choosing_a_row_shows_its_histories_residuals_and_fit(page):
     assert page.evaluate(THICK_CURVES) == [11] * 4  # ρ, w and two panels of residuals
     page.click("tr[data-model='12']")
     assert page.evaluate(THICK_CURVES) == [12] * 4
-    assert "D = -1.6 ± 0.25" in page.inner_text("#chosen")
-    assert "D = -0.7" not in page.inner_text("#chosen")
+    assert "D = −1.60 ± 0.25" in chosen(page)
+    assert "D = −0.7" not in chosen(page)
     page.keyboard.press("ArrowDown")
     assert page.evaluate(THICK_CURVES) == [40] * 4
-    assert "evolved in generation 3, from model 11" in page.inner_text("#chosen")
+    assert "evolved in generation 3, from model 11" in chosen(page)
 
 
 def test_a_title_a_note_and_names_stay_text(page):
@@ -122,5 +126,5 @@ def test_without_scripts_it_shows_the_best_model(browser, file):
     with browser.new_context(java_script_enabled=False, offline=True) as context:
         page = context.new_page()
         page.goto(file.as_uri())
-        assert "D = -0.7" in page.inner_text("#chosen")
+        assert "D = −0.7" in chosen(page)
         assert page.evaluate(THICK_CURVES) == [11] * 4
