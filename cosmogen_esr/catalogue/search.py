@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from cosmogen_esr.arrays import IntArray
 from cosmogen_esr.catalogue.format import Header
 from cosmogen_esr.catalogue.sieve import plausible_rows
@@ -27,12 +29,19 @@ def _model_settings(stored: Mapping[str, Any]) -> Campaign:
     )
 
 
+def _is_nowhere_defined(formula: Formulas, space: Space) -> bool:
+    has_priors = formula.parameter_count[0] <= space.samples.shape[1]
+    return bool(has_priors and not viable_masks(formula, space).any())
+
+
 def find_model(text: str, models: Table, stored: Mapping[str, Any]) -> int | None:
     """Return the index of the model that a formula is, or `None`."""
     formula, campaign = parse(text), _model_settings(stored)
     known, space = campaign.formulas(models["codes"]), campaign.space()
 
     def plausible(spelling: Formulas) -> IntArray:
+        if _is_nowhere_defined(spelling, space):
+            return np.arange(0)
         return plausible_rows(tree_at(spelling), models, space)
 
     return find_row(formula, known, models["fingerprint"], space, plausible)
@@ -58,8 +67,7 @@ def why_absent(text: str, header: Header) -> str:
     """Explain the absence of a formula for which `find_model` found nothing."""
     formula, campaign = parse(text), _model_settings(header.campaign)
     grammar, space, limit = campaign.grammar, campaign.space(), _complexity_limit(header)
-    has_priors = formula.parameter_count[0] <= space.samples.shape[1]
-    if has_priors and not viable_masks(formula, space).any():
+    if _is_nowhere_defined(formula, space):
         needs = "real, finite and of one sign" if space.up_to_factor else "real and finite"
         return (
             f"it is nowhere defined. At no point of the prior is it {needs} "
