@@ -115,7 +115,7 @@ def plane(catalogue: Catalogue, best: Row, x_name: str, y_name: str) -> Figure |
     x, y, delta = (values[known & (delta <= most)] for values in (x, y, delta))
     marks: list[tuple[Row, dict[str, Any]]] = [
         *((row, BASELINE_STYLES[row.name].marker) for row in catalogue.baselines),
-        (best, {"marker": "*", "markersize": 13, "color": COLOURS[1], "label": "best"}),
+        (best, {"marker": "*", "markersize": 13, "color": COLOURS[1], "label": "best formula"}),
     ]
     marks = [mark for mark in marks if mark[0].derived.keys() >= {x_name, y_name}]
     figure, axes = new_axes()
