@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from cosmogen_esr.catalogue.wording import UNTRUSTED, is_lambda_cdm, joined, prior_text
+from cosmogen_esr.catalogue.wording import UNTRUSTED, joined, prior_text
 
 if TYPE_CHECKING:  # `--help` loads this module, and must not wait for NumPy
     from cosmogen_esr.catalogue.rows import Row
@@ -66,9 +66,7 @@ def footnotes(rows: Sequence[Row], by: str) -> list[str]:
     if not rows:
         return []
     priors = dict(sorted({name: x for row in rows for name, x in row.prior.items()}.items()))
-    twins = [row.formula for row in rows if is_lambda_cdm(row)]
     notes = {
-        f"The formula {joined(twins[:1])} is ΛCDM.": bool(twins),
         f"? {UNTRUSTED}.": any(row.trusted is False for row in rows),
         "* corrected by the error that confirmation found in the most similar model.": any(
             row.corrected for row in rows

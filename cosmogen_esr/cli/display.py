@@ -73,7 +73,10 @@ def _lines(*lines: str | None) -> None:
 def table(rows: Sequence[Row], by: str, is_filtered: bool = False) -> None:
     if rows:
         grid(tables.text_columns(rows, by), tables.TEXT_COLUMNS)
-        _lines(*tables.footnotes(rows, by))
+        twins = (
+            f"The formula {row.formula} is ΛCDM." for row in rows if wording.is_lambda_cdm(row)
+        )
+        _lines(next(twins, None), *tables.footnotes(rows, by))
     else:
         show("No fitted model matches." if is_filtered else "No model has been fitted.")
 

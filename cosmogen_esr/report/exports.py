@@ -50,10 +50,9 @@ def as_csv(frame: pd.DataFrame) -> str:
 
 
 def _escaped(text: str) -> str:
-    one_line = " ".join(text.split())
-    return str(
-        unicode_to_latex(one_line, unknown_char_policy="replace", unknown_char_warning=False)
-    )
+    words = " ".join(text.split())
+    latex = unicode_to_latex(words, unknown_char_policy="replace", unknown_char_warning=False)
+    return str(latex).replace(r"{\texttwosuperior}", r"\ensuremath{^2}")
 
 
 def _columns(rows: Sequence[Row], names: Sequence[str], by: str) -> dict[str, list[str]]:
@@ -102,7 +101,7 @@ def as_latex(rows: Rows) -> str:
         [
             r"\begin{table*}",
             rf"\caption{{{_caption(catalogue, rows, by)}}}",
-            r"\centering\footnotesize\setlength{\tabcolsep}{3pt}\renewcommand{\arraystretch}{1.3}",
+            r"\medskip\centering\footnotesize\setlength{\tabcolsep}{3pt}\renewcommand{\arraystretch}{1.3}",
             rf"\begin{{tabular}}{{ll{'r' * (len(columns) - 2)}}}",
             r"\hline\hline",
             lines[0],
