@@ -15,6 +15,7 @@ from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.grammar import Grammar
 from cosmogen_esr.expressions.identity import find_row, viable_masks
 from cosmogen_esr.expressions.parsing import parse
+from cosmogen_esr.expressions.space import Space
 from cosmogen_esr.inference.ranking import Table
 from cosmogen_esr.settings.schema import Campaign, Parameters
 
