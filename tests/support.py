@@ -7,6 +7,9 @@ import h5py
 import numpy as np
 
 from cosmogen_esr.cosmology.parameters import PLANCK
+from cosmogen_esr.engines.calibration import coverage_of
+from cosmogen_esr.engines.registry import fast_engine
+from cosmogen_esr.settings.reader import load_campaign
 
 COMMAND = [sys.executable, "-m", "cosmogen_esr"]
 PAPER_MODEL = "D*a - log(D*a)"
@@ -16,6 +19,11 @@ LAMBDA_CDM_POINT = {"h": 0.67646, "omega_cdm": 0.11940}
 
 def mpirun(ranks):
     return [str(Path(sys.executable).with_name("mpirun")), "-n", str(ranks)]
+
+
+def engine_of(name, *overrides):
+    campaign = load_campaign(name, overrides)
+    return fast_engine(campaign, coverage_of(campaign))
 
 
 def full(**values):

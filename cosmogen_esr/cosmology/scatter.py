@@ -19,12 +19,13 @@ from cosmogen_esr.expressions.operators import PARAMETER_NAMES
 from cosmogen_esr.expressions.space import Prior, sample_values
 
 AXES = len(PARAMETER_NAMES)
-CAPACITY = 4096
+CAPACITY = 8192
 _CELLS = 64
 # By the number of free parameters. The trials double until a quarter of the least are viable.
-_LEAST_TRIALS = {2: 256, 3: 1024}
+_LEAST_TRIALS = {2: 512, 3: 2048}
 _MOST_TRIALS = {2: 4096, 3: 16384}
 _SEEKING_STEPS = 80
+_NEAR_ONE = 1 + np.array([-0.03, -0.01, -1e-3, 1e-3, 0.01, 0.03])
 
 _REGION = np.dtype(
     [
@@ -82,7 +83,9 @@ def _quasi_random(size: int) -> FloatArray:
 @cache
 def _knots(prior: Prior) -> FloatArray:
     """Crowd the trials as the enumerator's samples are, where formulas change fastest."""
-    values = np.array([prior.low, *sample_values(*prior, _CELLS + 1)[1:-1], prior.high])
+    near_one = [x for x in _NEAR_ONE if prior.logarithmic and prior.low < x < prior.high]
+    inner = sample_values(*prior, _CELLS + 1 - len(near_one))[1:-1]
+    values = np.sort([prior.low, *inner, *near_one, prior.high])
     values = np.log(values) if prior.logarithmic else values
     return np.asarray((values - values[0]) / (values[-1] - values[0]))
 
@@ -99,8 +102,9 @@ def value_at(x: float, k: int, region: Record) -> float:
 @inline_kernel
 def scale_at(x: float, k: int, region: Record) -> float:
     """Return how far a coordinate can move before a formula changes its shape."""
-    if region.ln_span[k]:
-        return min(1.0, 1.5 / float(region.ln_span[k]))
+    if region.ln_span[k]:  # log(D) and D**x are singular at D = 1
+        from_one = abs(math.log(region.low[k]) + x * region.ln_span[k])
+        return min(1.0, min(1.5, 3 * from_one + 0.01) / float(region.ln_span[k]))
     span = float(region.high[k] - region.low[k])
     return min(1.0, (abs(value_at(x, k, region)) + 0.03 * min(span, 10.0)) / span)
 

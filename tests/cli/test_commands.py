@@ -60,7 +60,14 @@ def test_browsing_commands_give_the_promised_json(as_json, screened):
 
 
 def test_a_run_ends_with_the_leaderboard_the_baseline_and_the_ties(cli, tmp_path):
-    options = ("--set", "max_complexity=5", "--set", "confirm.top=1")
+    options = (
+        "--set",
+        "max_complexity=5",
+        "--set",
+        "confirm.top=1",
+        "--set",
+        "refine.generations=0",
+    )
     status, output, _ = cli("run", "tensions", "--output", tmp_path, *options)
     first = output.splitlines()[3]
     assert status == 0
@@ -112,6 +119,12 @@ def test_browsing_does_not_load_numba(screened):
         ("max_complexity", "KEY=VALUE"),
         ("screen.engine=camb", "'fast', 'class' or 'montepython'"),
         ("grammar=cosmogn", 'Did you mean "cosmogen"'),
+        ("mock.formula=a - D", "must give it"),
+        ("mock.parameters.D=2", "does not hold"),
+        ("mock.parameters.H0=70", "unknown parameter"),
+        ('mock={formula="a - D", parameters={D=0.5}}', "pole"),
+        ("mock.error_scale=0", "error_scale"),
+        ("neutrino_mass=-1", "neutrino_mass"),
         ("confirm.engine=montepython", "git clone"),
         ('montepython.likelihoods=["sh0es"]', "would be ignored"),
     ],
@@ -129,7 +142,6 @@ def test_a_bad_setting_is_one_message_before_any_work(cli, tmp_path, setting, me
         (("fit", "a +* D"), "*"),
         (("fit", "__import__('os')"), "__import__"),
         (("fit", "a - 0.5"), "pole"),
-        (("fit", "a - D2"), "takes only D"),
         (("evaluate", "a - D", *AT, "D=0.5"), "pole"),
         (("evaluate", "a - D", *AT), "--at D=VALUE"),
         (("evaluate", "a", *AT, "D=2"), "has no D"),

@@ -10,14 +10,19 @@ from cosmogen_esr.cosmology.survey import probe_values
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.errors import ModelError
 from cosmogen_esr.expressions.parsing import parse
+from cosmogen_esr.expressions.space import Prior
 from tests.support import cpl
 
 PAPER = Criteria(w_range=(-1.5, 0.0), max_penalty=100.0, negligible=0.0, w_limits=(-3.0, 0.0))
-PROBES = probe_values(1e-5, 1e3, True)
 
 
-def outcome(text, criteria=PAPER, probes=PROBES):
-    return {name: x[0] for name, x in pretest(parse(text), probes, criteria).items()}
+def outcome(text, criteria=PAPER, lowest=1e-5):
+    return {
+        name: x[0]
+        for name, x in pretest(
+            "fluid", parse(text), [Prior(lowest, 1e3, True)] * 3, criteria
+        ).items()
+    }
 
 
 @pytest.mark.parametrize(
@@ -73,7 +78,7 @@ def test_a_formula_that_is_real_at_no_probe_is_looked_at_closely(text):
 
 def test_a_window_between_two_probes_is_found():
     assert outcome("a**(1e3*(D - 20))")["reason"] == Verdict.VIABLE
-    assert outcome("a**(1e3*(D - 20))", probes=probe_values(21, 1e3, True))["reason"] != 0
+    assert outcome("a**(1e3*(D - 20))", lowest=21)["reason"] != 0
 
 
 @given(st.floats(-1e3, 1e3), st.floats(1e-6, 1e3))
@@ -85,7 +90,7 @@ def test_probes_rise_and_span_the_prior(low, width):
 
 @given(st.floats(-2, -0.4), st.floats(-1.5, 0.3))
 def test_history_of_cpl_is_its_closed_form(w0, wa):
-    history, a = history_of(parse(cpl(w0, wa)), np.empty(0)), DENSE_GRID
+    history, a = history_of("fluid", parse(cpl(w0, wa)), np.empty(0)), DENSE_GRID
     seen = a > 0.01
     density = a ** (-3 * (1 + w0 + wa)) * np.exp(-3 * wa * (1 - a))
     np.testing.assert_allclose(history.density[seen], density[seen], rtol=1e-10)
@@ -94,10 +99,10 @@ def test_history_of_cpl_is_its_closed_form(w0, wa):
 
 
 def test_a_density_that_underflows_is_floored_for_class():
-    history = history_of(parse("exp(1/a)"), np.empty(0))
+    history = history_of("fluid", parse("exp(1/a)"), np.empty(0))
     assert (np.log(history.density[0]), history.w[0]) == pytest.approx((-100, -1))
 
 
 def test_a_pole_has_no_history():
     with pytest.raises(ModelError, match="pole"):
-        history_of(parse("a - D"), np.array([0.5]))
+        history_of("fluid", parse("a - D"), np.array([0.5]))

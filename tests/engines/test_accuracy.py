@@ -1,45 +1,67 @@
-"""The screen of the whole of `tensions`, against CLASS and against brute force."""
+"""The screens of whole campaigns, against CLASS and against brute force."""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pytest
 
+import cosmogen_esr
 from cosmogen_esr.campaign.pool import local_pool
 from cosmogen_esr.cosmology.fluid import DENSE_GRID
 from cosmogen_esr.cosmology.history import history_of
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.engines.class_engine import ClassEngine
-from cosmogen_esr.engines.class_solver import ClassSolver
 from cosmogen_esr.engines.columns import Status
+from cosmogen_esr.engines.protocol import point_of
+from cosmogen_esr.engines.registry import class_solver
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.parsing import parse
-from tests.engines.brute_force import scan_minimum
-from tests.support import full
+from tests.engines.brute_force import cloud_minimum, scan_minimum
+from tests.support import engine_of, full
 
 pytestmark = pytest.mark.slow
 
 
-def early_density(models, model):
+@pytest.fixture(scope="module")
+def screen_of(whole_screen, tmp_path_factory):
+    @cache
+    def screen(name):
+        folder = tmp_path_factory.mktemp(name)
+        return (
+            whole_screen if name == "tensions" else cosmogen_esr.run(name, folder, until="screen")
+        )
+
+    return screen
+
+
+def class_engine(name):
+    fast = engine_of(name)
+    return ClassEngine(fast, class_solver(fast.campaign), fast.data)
+
+
+def early_density(campaign, models, model):
     """Return ρ/ρ₀ at last scattering."""
-    history = history_of(Formulas(models["codes"])[model], models["parameters/D"][[model]])
+    values = np.array([models[f"parameters/{name}"][model] for name in campaign.grammar.parameters])
+    history = history_of(campaign.ansatz, campaign.formulas(models["codes"])[model], values)
     return np.interp(1 / 1091, DENSE_GRID, history.density)
 
 
-def test_fast_engine_matches_class_at_the_best_fits(whole_screen, fast):
-    models, rng = whole_screen.models, np.random.default_rng(2027)
+@pytest.mark.parametrize("name", ["tensions", "desi", "desi-eos"])
+def test_fast_engine_matches_class_at_the_best_fits(screen_of, name):
+    screen, engine, rng = screen_of(name), class_engine(name), np.random.default_rng(2027)
+    models, campaign = screen.models, engine.guide.campaign
     fitted = np.flatnonzero(models["status"] == Status.OK)
     near_best = fitted[models["chi2"][fitted] < np.nanmin(models["chi2"]) + 30]
-    early = np.array([early_density(models, model) for model in near_best])
+    early = np.array([early_density(campaign, models, model) for model in near_best])
     groups = {
         "random": rng.choice(fitted, 50, replace=False),
         "steepest": near_best[np.argsort(models["derived/w0"][near_best])[:200:50]],
         "fastest changing": near_best[np.argsort(-np.abs(models["derived/wa"][near_best]))[:20:10]],
         "early dark energy": near_best[np.argsort(-early)[:20:4]],
     }
-    engine, errors = ClassEngine(fast, ClassSolver("ppf", 600)), {}
+    errors = {}
     for group, ids in groups.items():
-        rows = whole_screen.rows(ids)
+        rows = screen.rows(ids)
         jobs = [
             (row, partial(engine.evaluate, parse(row.formula), full(**row.parameters)))
             for row in rows
@@ -66,16 +88,28 @@ def test_fast_engine_matches_class_with_more_early_dark_energy(fast, early_part)
     """Up to 2% of the total, which no formula of complexity 10 that fits well reaches."""
     formula = parse(f"1/(a**D + {early_part})")
     fit = fast.fit(formula)
-    result = ClassEngine(fast, ClassSolver("ppf", 600)).evaluate(formula, fast.point_of(fit))
+    result = class_engine("tensions").evaluate(formula, point_of(fast.campaign, fit))
     print(f"{early_part}: fast {fit['chi2'].item():.2f}, CLASS {result['chi2'].item():.2f}")
     assert fit["chi2"] == pytest.approx(result["chi2"], abs=1)
 
 
-def test_brute_force_finds_no_better_fit_than_the_screen(whole_screen, fast):
-    models = whole_screen.models
-    ids = np.random.default_rng(7).choice(np.flatnonzero(models["status"] == Status.OK), 500, False)
+@pytest.mark.parametrize(("name", "count"), [("tensions", 500), ("desi", 200), ("background", 500)])
+def test_brute_force_finds_no_better_fit_than_the_screen(screen_of, name, count):
+    models, fast = screen_of(name).models, engine_of(name)
+    ids = np.random.default_rng(7).choice(
+        np.flatnonzero(models["status"] == Status.OK), count, False
+    )
     formulas = Formulas(models["codes"][ids])
     missed = models["chi2"][ids] - [scan_minimum(fast, formulas[i])[0] for i in range(len(ids))]
+    print(f"brute force is better by at most {missed.max():.4f}")
+    assert missed.max() < 0.1
+
+
+def test_brute_force_finds_no_better_fit_of_two_parameters(screen_of):
+    models, fast = screen_of("desi-eos").models, engine_of("desi-eos")
+    ids = np.random.default_rng(7).choice(np.flatnonzero(models["n_parameters"] == 2), 150, False)
+    formulas = Formulas(models["codes"][ids])
+    missed = models["chi2"][ids] - [cloud_minimum(fast, formulas[i]) for i in range(len(ids))]
     print(f"brute force is better by at most {missed.max():.4f}")
     assert missed.max() < 0.1
 

@@ -22,8 +22,14 @@ from cosmogen_esr.engines.calibration import coverage_of
 from cosmogen_esr.engines.children import raise_if_signalled
 from cosmogen_esr.engines.class_child import outputs_of
 from cosmogen_esr.engines.class_engine import ClassEngine
-from cosmogen_esr.engines.class_solver import ClassSolver, class_input, observables_from
+from cosmogen_esr.engines.class_solver import (
+    ClassSolver,
+    class_input,
+    observables_from,
+    shared_input,
+)
 from cosmogen_esr.engines.columns import Status
+from cosmogen_esr.engines.protocol import model_at, point_of
 from cosmogen_esr.engines.registry import fast_engine
 from cosmogen_esr.errors import InputError, ModelError
 from cosmogen_esr.expressions.parsing import parse
@@ -31,7 +37,7 @@ from cosmogen_esr.likelihoods.likelihood import chi2_of_observables
 from cosmogen_esr.likelihoods.observables import MULTIPOLES, position
 from cosmogen_esr.likelihoods.registry import CARRIER
 from cosmogen_esr.settings.reader import load_campaign
-from tests.support import COMMAND, LAMBDA_CDM_POINT, PAPER_MODEL, PAPER_POINT, cpl, full
+from tests.support import COMMAND, LAMBDA_CDM_POINT, PAPER_MODEL, PAPER_POINT, cpl, engine_of, full
 
 TT = slice(position("tt", 2), position("tt", 2501))
 SIGMA8 = position("sigma8")
@@ -44,10 +50,22 @@ def ours(text, cosmology, d=1.0, perturbations="ppf"):
 
 @cache
 def _solved(text, cosmology, d, perturbations):
-    history = history_of(parse(text), np.array([d]))
-    return ClassSolver(perturbations, 300, threads=2)(history, cosmology)
+    return solver(perturbations)(history_of("fluid", parse(text), np.array([d])), cosmology)
 
 
+def solver(perturbations="ppf", time_limit=300):
+    return ClassSolver(shared_input(perturbations, 0.06), time_limit, threads=2)
+
+
+def total_chi2(fast, observables):
+    return chi2_of_observables([*fast.data.fitted.values()], observables).sum()
+
+
+def in_fast(fast, text, point):
+    return fast.observables(*model_at("fluid", parse(text), point))
+
+
+@cache
 def stock(cosmology, **dark_energy):
     solver = classy.Class()
     solver.set(
@@ -74,8 +92,16 @@ def test_table_matches_stock_class(text, h, dark_energy, fast):
     tabulated, expected = ours(text, cosmology), stock(cosmology, **dark_energy)
     np.testing.assert_allclose(tabulated[TT], expected[TT], rtol=1e-3)
     assert tabulated[SIGMA8] == pytest.approx(expected[SIGMA8], abs=1e-4)
-    chi2 = [chi2_of_observables(fast.likelihoods, x).sum() for x in (tabulated, expected)]
+    chi2 = [total_chi2(fast, x) for x in (tabulated, expected)]
     assert chi2[0] == pytest.approx(chi2[1], abs=0.25)
+
+
+def test_an_equation_of_state_reaches_class_as_stock_class_has_it():
+    point, data = full(h=0.665, D=-0.75, D2=-0.9), engine_of("desi-eos").data.fitted
+    row = cosmogen_esr.evaluate("D + D2*(1 - a)", "desi-eos", point)
+    expected = stock(PLANCK._replace(h=0.665), Omega_Lambda=0, w0_fld=-0.75, wa_fld=-0.9)
+    by_data = dict(zip(data, chi2_of_observables([*data.values()], expected), strict=True))
+    assert row.chi2_by_data == pytest.approx(by_data, abs=0.25)
 
 
 def test_table_matches_camb_given_the_same_w(fast):
@@ -103,7 +129,7 @@ def test_table_matches_camb_given_the_same_w(fast):
     expected[: position("pp")] = np.concatenate([tt, te, ee])
     np.testing.assert_allclose(tabulated[TT], expected[TT], rtol=5e-3)
     assert tabulated[SIGMA8] == pytest.approx(results.get_sigma8_0(), abs=1e-3)
-    chi2 = [chi2_of_observables(fast.likelihoods, x).sum() for x in (tabulated, expected)]
+    chi2 = [total_chi2(fast, x) for x in (tabulated, expected)]
     assert chi2[0] == pytest.approx(chi2[1], abs=1)
 
 
@@ -124,12 +150,12 @@ def test_the_known_best_fits_are_reproduced_and_found(text, point, chi2, sigma8,
 
 
 def test_d_moves_the_spectra_alike_in_class_and_the_fast_engine(fast):
-    formula, values = parse(PAPER_MODEL), (PAPER_POINT["D"], 0.15)
+    values = PAPER_POINT["D"], 0.15
     in_class = [ours(PAPER_MODEL, PAPER_COSMOLOGY, d)[TT] for d in values]
-    in_fast = [fast.observables(formula, full(**PAPER_POINT | {"D": d}))[TT] for d in values]
+    quick = [in_fast(fast, PAPER_MODEL, full(**PAPER_POINT | {"D": d}))[TT] for d in values]
     change = in_class[1] / in_class[0] - 1
     assert np.abs(change).max() > 3e-3
-    np.testing.assert_allclose((in_fast[1] / in_fast[0] - 1)[30:], change[30:], atol=7e-4)
+    np.testing.assert_allclose((quick[1] / quick[0] - 1)[30:], change[30:], atol=7e-4)
 
 
 def test_no_perturbations_changes_the_quadrupole_and_hardly_sigma8():
@@ -144,7 +170,7 @@ def test_the_fast_engine_follows_the_setting_of_perturbations(fast):
     for name, engine in engines.items():
         expected = ours(PAPER_MODEL, PAPER_COSMOLOGY, PAPER_POINT["D"], name)
         row = engine.evaluate(parse(PAPER_MODEL), full(**PAPER_POINT))
-        chi2 = chi2_of_observables(fast.likelihoods, expected).sum()
+        chi2 = total_chi2(fast, expected)
         assert row["chi2"] == pytest.approx(chi2, abs=0.3)
         assert row["derived/sigma8"] == pytest.approx(expected[SIGMA8], abs=2e-4)
 
@@ -152,7 +178,7 @@ def test_the_fast_engine_follows_the_setting_of_perturbations(fast):
 def test_class_takes_a_density_that_underflows(fast):
     point = full(h=0.8, D=0.6)
     observables = ours("exp(D/a)", PLANCK._replace(h=0.8), 0.6)
-    expected = fast.observables(parse("exp(D/a)"), point)
+    expected = in_fast(fast, "exp(D/a)", point)
     assert observables[SIGMA8] == pytest.approx(expected[SIGMA8], abs=1e-3)
 
 
@@ -167,13 +193,15 @@ def test_class_takes_a_density_that_underflows(fast):
     ],
 )
 def test_class_refuses_input_that_it_would_ignore_or_misread(change, message):
-    settings = class_input(history_of(parse("1"), np.empty(0)), PLANCK, "ppf") | change
+    settings = (
+        class_input(history_of("fluid", parse("1"), np.empty(0)), PLANCK, solver().shared) | change
+    )
     with pytest.raises(ModelError, match=message):
-        ClassSolver("ppf", 300).run(settings)
+        solver().run(settings)
 
 
 def test_a_model_that_outlasts_the_time_limit_fails_with_the_reason(fast):
-    result = ClassEngine(fast, ClassSolver("ppf", 0.5)).fit(parse("a - D"))
+    result = ClassEngine(fast, solver(time_limit=0.5), fast.data).fit(parse("a - D"))
     assert result["status"] == Status.FAILED
     assert b"class_time_limit" in result["reason"][0]
     assert np.isfinite(result["chi2_fast"])
@@ -184,7 +212,7 @@ def test_class_never_enters_the_workers_process_so_it_cannot_leak_there():
 import sys, pytest
 from cosmogen_esr.engines.class_solver import ClassSolver
 from cosmogen_esr.errors import ModelError
-assert pytest.raises(ModelError, ClassSolver("ppf", 60).run, {"h": "tall"})
+assert pytest.raises(ModelError, ClassSolver({}, 60).run, {"h": "tall"})
 assert "classy" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -206,7 +234,7 @@ def test_two_first_runs_share_a_cache_with_an_awkward_path_and_need_no_network(t
     assert [install.wait() for install in installs] == [0, 0]
     [build] = (tmp_path / "mon cache é" / "class").glob("*/class")
     child = [sys.executable, "-m", "cosmogen_esr.engines.class_child", build.parent, "300"]
-    settings = class_input(history_of(parse("1"), np.empty(0)), PLANCK, "ppf")
+    settings = class_input(history_of("fluid", parse("1"), np.empty(0)), PLANCK, solver().shared)
     ran = subprocess.run(
         child, input=json.dumps(settings).encode(), capture_output=True, check=True
     )
@@ -232,11 +260,11 @@ def test_a_compiler_that_fails_is_named_with_its_log(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_a_fit_outside_the_calibrated_range_ends_at_class_own_minimum(fast):
-    formula, solver = parse("a*a"), ClassSolver("ppf", 300, threads=2)
+    formula = parse("a*a")
     assert not fast.fit(formula)["trusted"]
-    engine = ClassEngine(fast, solver)
+    engine = ClassEngine(fast, solver(), fast.data)
     best = engine.fit(formula)
-    point = fast.point_of(best)
+    point = point_of(fast.campaign, best)
     for name, step in [("h", 1e-3), ("omega_cdm", 3e-4), ("omega_cdm", -3e-4)]:
         moved = engine.evaluate(formula, {**point, name: point[name] + step})
         assert moved["chi2"] > best["chi2"] - 1

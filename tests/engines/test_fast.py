@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.optimize import least_squares
 
 import cosmogen_esr
-from cosmogen_esr.cosmology.parameters import NAMES
 from cosmogen_esr.engines.calibration import coverage_of
 from cosmogen_esr.engines.columns import Status
+from cosmogen_esr.engines.fast import _as_fit
 from cosmogen_esr.engines.registry import fast_engine
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.parsing import parse
@@ -50,20 +50,19 @@ def test_hard_minima_are_found(text, fast):
 @pytest.mark.parametrize("text", ["1", "a", "1/a", "a**-3", "a*a"])
 @pytest.mark.parametrize("overrides", [[], ALL_FREE], ids=["two free", "seven free"])
 def test_the_profile_agrees_with_scipy(text, overrides):
-    campaign = load_campaign("tensions", overrides)
+    campaign = load_campaign("tensions", [*overrides, "check=[]"])
     engine, formula = fast_engine(campaign, coverage_of(campaign)), parse(text)
     names, found = campaign.parameters.fitted, engine.fit(formula)
 
     def residuals(values):
         point = full(**dict(zip(names, values, strict=True)))
-        rows = np.empty((1, 0)), np.array([[point[name] for name in NAMES]])
-        return engine._predict(formula, *rows).residuals[0]
+        return engine.predictions(formula, _as_fit(formula, point)).residuals[0]
 
     bounds = np.array([campaign.parameters.bounds(name) for name in names]).T
     expected = least_squares(
         residuals, [full()[name] for name in names], bounds=bounds, x_scale="jac"
     )
-    assert found["chi2"] == pytest.approx(2 * expected.cost + engine._scorer.floors.sum(), abs=0.02)
+    assert found["chi2"] == pytest.approx(2 * expected.cost + engine._ledger.floors.sum(), abs=0.02)
 
 
 def test_planck_alone_gives_plancks_published_parameters():
@@ -130,3 +129,16 @@ def test_every_model_that_passed_has_a_fit(screened):
     assert set(models["status"]) == {Status.OK, Status.REJECTED}
     assert (np.isfinite(models["chi2"]) == (models["status"] == Status.OK)).all()
     assert ((models["reason"] > 0) == (models["status"] == Status.REJECTED)).all()
+
+
+def test_data_that_tensions_does_not_fit_exclude_its_winners(cli, screened):
+    checked = fit("a - D")
+    at_fit = cosmogen_esr.evaluate(
+        "a - D", "tensions", checked.parameters, engine="fast", overrides=['data=["pantheon-plus"]']
+    )
+    lambda_cdm = cosmogen_esr.evaluate(
+        "1", "tensions", fit("1").parameters, engine="fast", overrides=['data=["pantheon-plus"]']
+    )
+    assert checked.check["pantheon-plus"] == pytest.approx(at_fit.chi2 - lambda_cdm.chi2)
+    assert checked.chi2 == fit("a - D", "check=[]").chi2
+    assert "exclude" in cli("top", screened)[1]

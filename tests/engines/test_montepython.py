@@ -57,7 +57,7 @@ def stand_in(tmp_path):
 
 def test_inputs_start_at_the_point_with_the_fisher_matrix_as_proposal(fast, tensions, tmp_path):
     formula, point = parse(PAPER_MODEL), full(**PAPER_POINT)
-    write_inputs(tmp_path, plan_chain(formula, point, fast), tensions)
+    write_inputs(tmp_path, plan_chain(formula, point, fast), tensions, fast.data)
     written = assignments(tmp_path / "model.param")
     assert written["data.parameters['log10_D']"][:3] == pytest.approx([np.log10(0.4072), -5, 3])
     assert written["data.parameters['n_s']"][::3] == [0.9649, 0]

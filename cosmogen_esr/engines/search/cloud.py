@@ -15,8 +15,9 @@ from cosmogen_esr.engines.search.profile import Problem, aim, copy, profile, res
 
 _ROUGH = 10.0  # at first, each place is fitted as if it were at least this far behind the best
 _ROUGH_TOLERANCE = 0.03
-_NEIGHBOURHOOD = 1.5  # in the mean spacing of the trials
-_DESCENTS_PER_AXIS = 4
+_NEIGHBOURHOOD = 1.3  # in the mean spacing of the trials
+_STEPS_PER_AXIS = 80  # of all descents together
+_LEVEL = 1e-3  # in χ²
 
 
 class Heights(NamedTuple):
@@ -66,7 +67,7 @@ def _has_better_neighbour(i: int, count: int, cloud: Cloud, heights: Heights) ->
             for k in range(size):
                 apart += (cloud.quantiles[cloud.trial[other], k] - own[k]) ** 2
             # On a plateau, where the formula has forgotten its parameters, one place will do.
-            if apart < reach or abs(heights.chi2[other] - heights.chi2[i]) < 1e-6:
+            if apart < reach or abs(heights.chi2[other] - heights.chi2[i]) < _LEVEL:
                 return True
     return False
 
@@ -98,11 +99,10 @@ def explore(fluid: Fluid, problem: Problem, cloud: Cloud, heights: Heights, walk
             rough = chi2
             copy(problem.point, walker.point)
         copy(walker.point if rough < math.inf else problem.box.start[:], problem.point)
-    walker.walk.to_beat, descents = rough, 0
-    while descents < _DESCENTS_PER_AXIS * cloud.region.count:
+    walker.walk.to_beat, walker.walk.steps = rough, 0
+    while walker.walk.steps < _STEPS_PER_AXIS * cloud.region.count:
         i = lowest_unseen(count, heights)
         if i < 0:
             break
         if not _has_better_neighbour(i, count, cloud, heights):
             descend_from(i, fluid, problem, cloud, heights, walker)
-            descents += 1

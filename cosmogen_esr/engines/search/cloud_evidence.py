@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from cosmogen_esr.arrays import FloatArray, Record
@@ -18,11 +19,11 @@ from cosmogen_esr.engines.search.cloud import Heights, fit_place
 from cosmogen_esr.engines.search.descents import Walker, is_viable, stand_at, take_slopes
 from cosmogen_esr.engines.search.profile import Problem, copy
 
-_DRAWS = 12  # from each Gaussian
+_DRAWS = 16  # from each Gaussian
 _REACHES = (0.25, 1.0)  # each centre has one for a valley that bends soon, and one for a long one
-_MOST_GAUSSIANS = 48
+_MOST_GAUSSIANS = 128
 _WIDENING = 1.5
-_LARGEST_SHARE = 0.06  # of the sum, for any one weight
+_LARGEST_SHARE = (0.03, 0.01)  # of the sum, for any one weight; in two dimensions, and in three
 
 _GAUSSIAN = np.dtype(
     [
@@ -34,7 +35,7 @@ _GAUSSIAN = np.dtype(
 
 
 class Mixture(NamedTuple):
-    gaussians: np.ndarray
+    gaussians: NDArray[np.void]
     normals: FloatArray  # [Gaussian, draw, axis]
     proposal: FloatArray  # draws in a unit volume, around each place of the cloud
 
@@ -103,7 +104,7 @@ def _weigh(least: float, cloud: Cloud, heights: Heights, mixture: Mixture, fit: 
         if weight > greatest:
             heaviest, greatest = i, weight
     fit.viable_fraction, fit.occam = min(viable, 1.0), total / viable
-    return heaviest if greatest > _LARGEST_SHARE * total else -1
+    return heaviest if greatest > _LARGEST_SHARE[cloud.region.count - 2] * total else -1
 
 
 @inner_kernel

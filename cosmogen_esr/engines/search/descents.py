@@ -30,6 +30,7 @@ _WALK = np.dtype(
     [
         ("chi2", np.float64),
         ("to_beat", np.float64),
+        ("steps", np.int64),  # how often slopes were taken
         ("held", np.int64),  # the axis that follows the edge, if the walk is on one
         ("outward", np.float64),  # which way the edge lies along it
         ("tilt", np.float64, AXES),  # how it moves with each of the others
@@ -155,6 +156,7 @@ def _nudge(k: int, fluid: Fluid, walker: Walker) -> float:
 def take_slopes(fluid: Fluid, problem: Problem, walker: Walker) -> None:
     """Set up the quadratic model of χ² around the walk's place."""
     walk, quadratic, slopes = walker.walk, walker.quadratic, walker.slopes
+    walk.steps += 1
     is_viable(walker.place, fluid, walker.region)
     fit_traced(math.inf, fluid, problem, walker)
     copy(problem.residuals, walker.centre)

@@ -1,0 +1,133 @@
+"""The description length and the evidence, against their definitions."""
+
+import math
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+
+import cosmogen_esr
+from cosmogen_esr.expressions.parsing import parse
+from tests.engines.brute_force import profiled
+from tests.support import engine_of, full
+
+EOS = ("ansatz=eos", "parameters.D={min=-3, max=3}", 'data=["desi-dr2", "bbn", "union3"]')
+
+
+def fit(text, *overrides, campaign="background"):
+    return cosmogen_esr.fit(text, campaign, engine="fast", overrides=[*EOS, *overrides])
+
+
+def parameter_term(row, name, step):
+    """Take I from refits of the cosmological parameters, with the formula's held."""
+    engine, names = engine_of("background", *EOS), [*row.prior]
+    values = np.tile([row.parameters[own] for own in names], (3, 1))
+    values[:, names.index(name)] += [-step, 0, step]
+    information = profiled(engine, parse(row.formula), values) @ [1, -2, 1] / (2 * step**2)
+    return math.log(information) / 2 + math.log(abs(row.parameters[name])) - math.log(3) / 2
+
+
+def test_the_description_length_is_the_papers_sum():
+    row = fit("D/sqrt(a**3 + 2*a)*D2**a", "parameters.D2=1")
+    expected = {
+        "likelihood": row.chi2 / 2,
+        "structure": 14 * math.log(10),  # D, D2, a, 2, 3, +, *, /, ** and sqrt
+        "constants": math.log(3 * 2),
+        "parameters": parameter_term(row, "D", 0.01),
+    }
+    assert row.description_length_terms == pytest.approx(expected, abs=0.02)
+    assert row.description_length == pytest.approx(sum(expected.values()), abs=0.02)
+
+
+def test_each_of_two_parameters_is_paid_for():
+    row = fit("D + D2*a")
+    expected = parameter_term(row, "D", 0.01) + parameter_term(row, "D2", 0.01)
+    assert row.description_length_terms["parameters"] == pytest.approx(expected, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("ansatz", "text"), [("eos", "-1"), ("eos", "a/(-a)"), ("fluid", "D"), ("fluid", "2*a/a")]
+)
+def test_lambda_cdm_costs_nothing_however_it_is_spelled(ansatz, text):
+    row = fit(text, f"ansatz={ansatz}")
+    assert (row.n_parameters, row.description_length) == (0, row.chi2 / 2)
+
+
+def mock(w):
+    return f'mock={{formula="{w}", ansatz="eos"}}'
+
+
+def test_a_small_parameter_is_set_to_zero_only_if_that_is_defined_and_shorter():
+    zeroed = fit("D + D2*(1 - a)", mock("-0.9 - 0.05*(1 - a)"))
+    without = fit("D", mock("-0.9 - 0.05*(1 - a)"))
+    assert (zeroed.zeroed, zeroed.parameters["D2"]) == (["D2"], pytest.approx(-0.05, abs=0.02))
+    for term in ("likelihood", "parameters"):
+        assert zeroed.description_length_terms[term] == pytest.approx(
+            without.description_length_terms[term], abs=0.01
+        )
+    undefined = fit("-1 + 0.01*a/D", mock("-1 + 0.01*a"))
+    longer = fit("D*a - 1", mock("0.1*a - 1"))  # 2 to 3σ from zero
+    assert 2 < longer.parameters["D"] / longer.errors["D"] < math.sqrt(12)
+    for row in (undefined, longer):
+        assert (row.zeroed, row.description_length_terms["parameters"]) == ([], math.log(2))
+
+
+@pytest.mark.parametrize(
+    ("text", "points"),
+    [
+        ("D", 3001),
+        ("-D*D/a**0.3", 3001),
+        ("log(D + a/9)", 3001),
+        ("D + D2*a", 181),
+        ("D*a**D2", 181),
+    ],
+)
+def test_the_evidence_is_the_mean_likelihood_over_the_viable_prior(text, points):
+    """With the cosmology fixed, so that a grid gives the whole integral."""
+    fixed = (*EOS, "parameters.h=0.68", "parameters.omega_cdm=0.12", "parameters.omega_b=0.0222")
+    fixed += ('mock={formula="-0.9", error_scale=4}',)
+    engine, formula = engine_of("background", *fixed), parse(text)
+    axis = np.linspace(-3, 3, points)
+    chi2 = profiled(engine, formula, np.array([*product(axis, repeat=formula.parameter_count[0])]))
+    viable, row = np.isfinite(chi2), engine.fit(formula)
+    assert row["viable_fraction"] == pytest.approx(viable.mean(), abs=0.02)
+    expected = logsumexp(-chi2[viable] / 2) - np.log(viable.sum())
+    assert row["log_evidence"] == pytest.approx(expected, abs=0.1 if points > 1000 else 0.25)
+
+
+@pytest.mark.parametrize("lowest_h", [0.6, 0.695], ids=["inside", "on a bound"])
+def test_the_cosmological_parameters_enter_the_evidence_by_laplace(lowest_h):
+    priors = [f"parameters.h={{min={lowest_h}, max=0.8}}", "parameters.omega_b=0.0222"]
+    priors += ["parameters.omega_cdm={min=0.09, max=0.16}", 'data=["desi-dr2"]']
+    engine, formula = engine_of("background", *priors), parse("1")
+    cells = (np.arange(40) + 0.5) / 40
+    start = max(lowest_h, 0.66)
+    grid = product(start + (0.71 - start) * cells, 0.095 + 0.05 * cells)
+    chi2 = [
+        engine.evaluate(formula, full(h=h, omega_cdm=c, omega_b=0.0222))["chi2"] for h, c in grid
+    ]
+    share = (0.71 - start) / (0.8 - lowest_h) * 0.05 / 0.07
+    expected = logsumexp(-np.array(chi2) / 2) + np.log(share / len(chi2))
+    assert engine.fit(formula)["log_evidence"] == pytest.approx(expected, abs=0.1)
+
+
+def test_a_parameter_that_the_data_do_not_see_changes_no_score_and_has_no_error():
+    plain, free = fit("D"), fit("D", "parameters.n_s={min=0.9, max=1}")
+    for name in ("chi2", "description_length", "log_evidence"):
+        assert getattr(free, name) == pytest.approx(getattr(plain, name), abs=1e-3)
+    assert free.errors.keys() == plain.errors.keys() == {"D", "h", "omega_cdm", "omega_b"}
+
+
+def test_a_combination_that_the_data_leave_free_breaks_nothing():
+    """BAO alone measure Ω_m and h·r_d, which are two of the three."""
+    row = cosmogen_esr.fit("1", "background", engine="fast", overrides=['data=["desi-dr2"]'])
+    assert row.chi2 == pytest.approx(10.27, abs=0.02)
+    assert "omega_b" not in row.errors
+
+
+def test_errors_are_plancks_published_ones():
+    data = 'data=["planck-lite", "planck-lowt", "planck-lowe"]'
+    errors = cosmogen_esr.fit("1", "desi", engine="fast", overrides=[data]).errors
+    published = {"h": 0.006, "omega_cdm": 0.0014, "omega_b": 0.00015, "n_s": 0.0044}
+    assert {name: errors[name] for name in published} == pytest.approx(published, rel=0.1)
