@@ -19,11 +19,11 @@ from cosmogen_esr.engines.montepython.checkout import find_checkout
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.likelihoods.registry import (
     REGISTRY,
-    check_montepython_overlap,
     data_names,
     data_provenance,
     ensure_data,
     ensure_files,
+    replaced_by_montepython,
 )
 from cosmogen_esr.progress import Progress
 from cosmogen_esr.settings.choices import EngineName, Perturbations
@@ -51,7 +51,7 @@ def check(campaign: Campaign, engines: Collection[EngineName]) -> None:
     """Refuse a campaign that these engines could not finish, before any long work."""
     data_names(campaign)
     if "montepython" in engines:
-        check_montepython_overlap(campaign)
+        replaced_by_montepython(campaign)
         find_checkout(campaign.montepython)
     if _needs_class(campaign, engines):
         check_tools()

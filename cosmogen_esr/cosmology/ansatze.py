@@ -20,6 +20,15 @@ def fill_history(
 
 
 @inline_kernel
+def doubt_in_step(ansatz: int, f: Workspace, step: float, w: FloatArray, i: int) -> float:
+    """Return roughly how wrong the change of ln ρ up to a node could be, if w varies too fast."""
+    if ansatz != EOS:
+        return 0.0
+    unexplained = (f.first[i - 1] + f.first[i]) / 2 * step - (w[i] - w[i - 1])
+    return float(min(abs(unexplained), 1.0) * step) if math.isfinite(unexplained) else 0.0
+
+
+@inline_kernel
 def slope_of_w(ansatz: int, f: Workspace, i: int) -> float:
     """Return dw/dln a at a node."""
     if ansatz == EOS:

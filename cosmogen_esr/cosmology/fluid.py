@@ -7,7 +7,7 @@ import numpy as np
 
 from cosmogen_esr.arrays import FloatArray, IntArray, Integer
 from cosmogen_esr.compiled import inline_kernel, inner_kernel, kernel
-from cosmogen_esr.cosmology.ansatze import fill_history, slope_of_w
+from cosmogen_esr.cosmology.ansatze import doubt_in_step, fill_history, slope_of_w
 from cosmogen_esr.cosmology.background import NODES, photons_and_neutrinos
 from cosmogen_esr.cosmology.parameters import NEUTRINO_MASS, PLANCK
 from cosmogen_esr.cosmology.space import ANSATZE, AnsatzName
@@ -18,6 +18,7 @@ from cosmogen_esr.expressions.evaluation import Workspace, evaluate, new_workspa
 EARLIEST = 1e-14  # the scale factor at which CLASS starts
 DENSITY_FLOOR = math.exp(-100)  # below it, CLASS is given a constant
 W_MATTERS_ABOVE = 1e-3  # the share of the total above which w must keep to its limits
+_MOST_DOUBT = 3e-3  # in ln ρ, summed over the dense grid and weighted by its share
 _ROUNDING = 1e-9  # w = 0 is the limit of a tracker, and rounding must not decide its fate
 
 COARSE_GRID = np.concatenate([[EARLIEST, 1e-10], NODES])
@@ -112,13 +113,18 @@ def judge(
     verdict = trace(parameters, order, fluid)
     if verdict != Verdict.VIABLE.value:
         return verdict
-    lowest, highest, is_finite = math.inf, -math.inf, True
+    lowest, highest, is_finite, doubt = math.inf, -math.inf, True, 0.0
     is_dense = len(fluid.w) == len(DENSE_GRID)
     for i in range(len(fluid.w)):
         if exceeds_share(fluid, i, W_MATTERS_ABOVE):
             between = _w_before(fluid, i) if is_dense and i > 0 else fluid.w[i]
             lowest, highest = min(lowest, fluid.w[i], between), max(highest, fluid.w[i], between)
             is_finite &= math.isfinite(fluid.w[i] + fluid.density[i])
+            if is_dense and i > 0:
+                in_step = doubt_in_step(
+                    fluid.ansatz, fluid.workspace, fluid.steps[i - 1], fluid.w, i
+                )
+                doubt += in_step * min(fluid.density[i] * fluid.to_ratio[i], 1.0)
     at_start = fluid.w[0] if fluid.density[0] > DENSITY_FLOOR else -math.inf
     below, above = w_limits[0] - lowest, highest - w_limits[1]
     fluid.excess[0] = max(0.0, at_start, below, above)
@@ -126,7 +132,7 @@ def judge(
         return Verdict.EARLY.value
     if max(below, above) > _ROUNDING:
         return Verdict.W_TOO_LOW.value if below > above else Verdict.W_TOO_HIGH.value
-    return Verdict.VIABLE.value if is_finite else Verdict.IMPRECISE.value
+    return Verdict.VIABLE.value if is_finite and doubt < _MOST_DOUBT else Verdict.IMPRECISE.value
 
 
 @inner_kernel

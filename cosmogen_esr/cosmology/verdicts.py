@@ -24,7 +24,7 @@ class Verdict(IntEnum):
 _REASONS = {
     Verdict.VIABLE: "",
     Verdict.NOT_REAL: "the density is not real at some time",
-    Verdict.IMPRECISE: "the density overflows, or loses all its digits to cancellation",
+    Verdict.IMPRECISE: "the density overflows, cancels to nothing, or varies too fast to resolve",
     Verdict.DIVISION: "f has a pole: it divides by zero at some time",
     Verdict.POLE: "the density and w have a pole, where f passes through zero",
     Verdict.EARLY: "w is positive at early times, where dark energy must fade",

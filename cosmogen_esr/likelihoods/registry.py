@@ -16,9 +16,9 @@ from cosmogen_esr.likelihoods.own_table import read_own_table
 from cosmogen_esr.likelihoods.selection import (
     CALIBRATION_PRIOR,
     Selection,
-    check_montepython_overlap,
     checked_selections,
     fitted_selections,
+    replaced_by_montepython,
 )
 from cosmogen_esr.settings.data import DataEntry
 from cosmogen_esr.settings.schema import Campaign
@@ -27,7 +27,6 @@ __all__ = [
     "CALIBRATION_PRIOR",
     "CARRIER",
     "REGISTRY",
-    "check_montepython_overlap",
     "check_names",
     "checked_data",
     "data_names",
@@ -36,6 +35,7 @@ __all__ = [
     "ensure_files",
     "fitted_data",
     "load_likelihood",
+    "replaced_by_montepython",
 ]
 
 

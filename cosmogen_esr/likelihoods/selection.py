@@ -12,7 +12,7 @@ from cosmogen_esr.settings.schema import Campaign
 
 CALIBRATION_PRIOR = "planck-calibration"
 
-# What MontePython's own likelihoods measure. Planck's primary ones replace ours instead.
+# What MontePython's own likelihoods measure.
 _MONTEPYTHON = {
     "supernovae": r"JLA.*|Pantheon.*|sn",
     "the Cepheid distances": r"hst|sh0es|absolute_M|Pantheon_Plus_SH0ES",
@@ -24,6 +24,11 @@ _MONTEPYTHON = {
     "the CMB at high ℓ": r"wmap.*|clik_wmap_full",
     "the CMB's temperature at low ℓ": r"wmap.*|clik_wmap.*|lowlike",
     "the CMB's polarisation at low ℓ": r"simlow",
+}
+_OFFICIAL_PLANCK = {
+    r"Planck\d*_highl": ("planck-lite", "planck-calibration"),
+    r"Planck\d*_lowl(_TT|$)": ("planck-lowt",),
+    r"Planck\d*_lowl(_EE|$)": ("planck-lowe",),
 }
 
 
@@ -67,16 +72,25 @@ def checked_selections(campaign: Campaign) -> dict[str, Selection]:
     }
 
 
-def check_montepython_overlap(campaign: Campaign) -> None:
-    """Refuse a likelihood of MontePython's that repeats the campaign's data."""
-    for label, selection in fitted_selections(campaign).items():
-        for measured in _measures(selection.source):
-            for name in campaign.montepython.likelihoods:
-                if re.fullmatch(_MONTEPYTHON.get(measured, ""), name, re.IGNORECASE):
+def replaced_by_montepython(campaign: Campaign) -> set[str]:
+    """Return the data that give way in chains to MontePython's likelihood of the same thing.
+
+    Those are Planck's spectra, and priors that stand for one number. Other overlaps are refused.
+    """
+    replaced = set()
+    for name in campaign.montepython.likelihoods:
+        replaced.update(*(ours for x, ours in _OFFICIAL_PLANCK.items() if re.match(x, name)))
+        for label, selection in fitted_selections(campaign).items():
+            for measured in _measures(selection.source):
+                if not re.fullmatch(_MONTEPYTHON.get(measured, ""), name, re.IGNORECASE):
+                    continue
+                if REGISTRY[label].kind != "number":
                     raise InputError(
                         f'MontePython\'s "{name}" and "{label}" share {measured}, which would be '
                         f'counted twice. Take "{label}" out of data.'
                     )
+                replaced.add(label)
+    return replaced
 
 
 def _selections(entries: Sequence[str | DataEntry]) -> dict[str, Selection]:

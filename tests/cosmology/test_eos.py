@@ -57,6 +57,8 @@ def test_cpl_has_one_history_in_both_ansaetze(w0, wa):
         ("exp(D*a + D2)", Verdict.EARLY),
         ("log(-a - D*D - D2*D2)", Verdict.NOT_REAL),
         ("-4 - D*D - a*D2*D2", Verdict.W_TOO_LOW),
+        ("-1 + 0.3*sin(30*a)", Verdict.VIABLE),
+        ("-1 + 0.3*sin(1000*a)", Verdict.IMPRECISE),
         ("-1 + 1e-6/(a - 0.3)", Verdict.DIVISION),
     ],
 )

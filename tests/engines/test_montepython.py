@@ -220,6 +220,31 @@ def test_montepython_and_class_agree_at_a_point(real, text, point):
 
 @needs_checkout
 @pytest.mark.slow
+@pytest.mark.parametrize("mock", [[], ["mock.noise=true"]], ids=["real", "mock"])
+def test_montepython_has_every_kind_of_data_and_several_parameters(real, mock, tmp_path):
+    (table := tmp_path / "my #1 données.csv").write_text(
+        "z,quantity,value,error\n1,fsigma8,0.4,0.1"
+    )
+    data = f'data=["planck-lensing", "bbn", "desi-dr2", {{name="union3", z_max=1}}, {{file="{table}"}}]'
+    overrides = [*real, *mock, data, 'parameters.D2={min=0.01, max=3, scale="log"}']
+    point = full(D=-1.3, D2=0.5)
+    ours, theirs = (
+        cosmogen_esr.evaluate("D + D2*a", "desi-eos", point, engine=engine, overrides=overrides)
+        for engine in ("class", "montepython")
+    )
+    assert theirs.chi2_by_data == pytest.approx(ours.chi2_by_data, abs=0.01)
+    if not mock:
+        overrides.append("montepython.steps=2")
+        chain, fast = (
+            cosmogen_esr.fit("D + D2*a", "desi-eos", engine=engine, overrides=overrides)
+            for engine in ("montepython", "fast")
+        )
+        assert chain.parameters["D2"] == pytest.approx(fast.parameters["D2"], rel=0.5)
+        assert chain.description_length == pytest.approx(fast.description_length, abs=0.5)
+
+
+@needs_checkout
+@pytest.mark.slow
 @pytest.mark.parametrize("likelihood", ["bao_boss_dr12", "kv450_cf_likelihood_public"])
 def test_a_stock_likelihood_responds_to_d(real, likelihood):
     overrides = [*real, f'montepython.likelihoods=["{likelihood}"]', "class_time_limit=600"]
@@ -242,6 +267,7 @@ def test_chains_confirm_a_campaign_and_other_tools_read_them(real, tmp_path):
         *real,
         "max_complexity=5",
         "montepython.steps=4",
+        "refine.generations=0",
         'montepython.likelihoods=["sh0es"]',
     ]
     catalogue = run_on_two_ranks("tensions-montepython", tmp_path, settings)
@@ -252,6 +278,7 @@ def test_chains_confirm_a_campaign_and_other_tools_read_them(real, tmp_path):
         assert row.engine == "montepython"
         stock = ((row.parameters["h"] - 0.7403) / 0.0142) ** 2
         assert row.chi2_by_data["montepython-sh0es"] == pytest.approx(stock, abs=1e-3)
+        assert "sh0es" not in row.chi2_by_data
         assert row.delta_chi2 == pytest.approx(row.chi2 - catalogue.baseline.chi2)
     chain = tmp_path / "chains" / str(rows[0].id) / "chain"
     root = str(next(chain.glob("*.paramnames")).with_suffix(""))
@@ -263,6 +290,7 @@ def test_chains_confirm_a_campaign_and_other_tools_read_them(real, tmp_path):
 @pytest.mark.slow
 def test_chains_screen_a_campaign(real, tmp_path):
     settings = [*real, "max_complexity=5", "montepython.steps=2", "screen.engine=montepython"]
+    settings.append("refine.generations=0")
     catalogue = run_on_two_ranks("tensions-montepython", tmp_path, settings)
     rows = catalogue.top(100, fold=False)
     assert len(rows) == catalogue.header.counts["passed"]

@@ -67,7 +67,7 @@ def test_a_small_parameter_is_set_to_zero_only_if_that_is_defined_and_shorter():
             without.description_length_terms[term], abs=0.01
         )
     undefined = fit("-1 + 0.01*a/D", mock("-1 + 0.01*a"))
-    longer = fit("D*a - 1", mock("0.1*a - 1"))  # 2 to 3σ from zero
+    longer = fit("D*a - 1", mock("0.16*a - 1"))  # 2 to 3σ from zero
     assert 2 < longer.parameters["D"] / longer.errors["D"] < math.sqrt(12)
     for row in (undefined, longer):
         assert (row.zeroed, row.description_length_terms["parameters"]) == ([], math.log(2))

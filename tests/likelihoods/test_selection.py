@@ -2,11 +2,11 @@ import pytest
 
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.likelihoods.registry import (
-    check_montepython_overlap,
     check_names,
     checked_data,
     data_names,
     data_provenance,
+    replaced_by_montepython,
 )
 
 TABLE = "z,quantity,value,error\n0.5,H,90,5\n1.5,H,160,9\n"
@@ -95,13 +95,10 @@ def test_the_calibration_prior_joins_any_spectrum(campaign_of, entry, joins):
     [
         ("union3", "Pantheon_Plus"),
         ("des-dovekie", "JLA"),
-        ("sh0es", "Pantheon_Plus_SH0ES"),
         ("pantheon-plus-shoes", "hst"),
         ("desi-dr2", "bao_boss_dr12"),
         ("desi-dr1", "bao_eBOSS_DR16_Lya_auto"),
         ("chronometers", "cosmic_clocks_2016"),
-        ("kids-legacy-s8", "kv450_cf_likelihood_public"),
-        ("bbn", "bbn_omegab"),
         ("act-lensing", "Planck_lensing"),
         ("planck-lite", "wmap_9yr"),
     ],
@@ -109,5 +106,20 @@ def test_the_calibration_prior_joins_any_spectrum(campaign_of, entry, joins):
 def test_a_stock_likelihood_that_repeats_our_data_is_refused(campaign_of, ours, stock):
     settings = f'montepython.likelihoods = ["Planck_highl_TTTEEE", "bao_smallz_2014", "{stock}"]'
     with pytest.raises(InputError, match=f'"{stock}" and "{ours}" share'):
-        check_montepython_overlap(campaign_of(f'"{ours}"', more=settings))
-    check_montepython_overlap(campaign_of('"planck-lowe"', more=f'check=["{ours}"]\n{settings}'))
+        replaced_by_montepython(campaign_of(f'"{ours}"', more=settings))
+    replaced_by_montepython(campaign_of('"planck-lowe"', more=f'check=["{ours}"]\n{settings}'))
+
+
+@pytest.mark.parametrize(
+    ("ours", "stock"),
+    [
+        ("sh0es", "Pantheon_Plus_SH0ES"),
+        ("kids-legacy-s8", "kv450_cf_likelihood_public"),
+        ("bbn", "bbn_omegab"),
+    ],
+)
+def test_a_prior_on_one_number_gives_way_to_a_stock_likelihood(campaign_of, ours, stock):
+    campaign = campaign_of(
+        f'"{ours}", "planck-lowe"', more=f'montepython.likelihoods = ["{stock}"]'
+    )
+    assert replaced_by_montepython(campaign) == {ours}

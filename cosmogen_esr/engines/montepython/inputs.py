@@ -26,7 +26,7 @@ from cosmogen_esr.engines.templates import write_template
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.operators import PARAMETER_NAMES
 from cosmogen_esr.likelihoods.likelihood import Likelihood
-from cosmogen_esr.likelihoods.registry import data_names
+from cosmogen_esr.likelihoods.registry import data_names, replaced_by_montepython
 from cosmogen_esr.settings.schema import Campaign
 
 ADAPTER = "cosmogen"
@@ -36,12 +36,6 @@ PREPARED = "data.pickle"
 LAUNCHER = (sys.executable, "-P", "-m", "cosmogen_esr.engines.montepython.launcher")
 CHAIN_FOLDER = "chain"
 
-# One of Planck's official likelihoods takes the place of ours, or the same sky would count twice.
-_REPLACED = {
-    r"Planck\d*_highl": ("planck-lite", "planck-calibration"),
-    r"Planck\d*_lowl(_TT|$)": ("planck-lowt",),
-    r"Planck\d*_lowl(_EE|$)": ("planck-lowe",),
-}
 _PRIOR_IN_STEPS = 16  # no step is longer than this share of the prior, however flat χ² is
 
 
@@ -89,12 +83,7 @@ def without_logarithms(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def own_data(campaign: Campaign) -> list[str]:
     """Return the campaign's data sets that the chains use."""
-    replaced = {
-        name
-        for pattern, names in _REPLACED.items()
-        if any(re.match(pattern, likelihood) for likelihood in campaign.montepython.likelihoods)
-        for name in names
-    }
+    replaced = replaced_by_montepython(campaign)
     return [name for name in data_names(campaign) if name not in replaced]
 
 
@@ -109,7 +98,7 @@ def chi2_columns(campaign: Campaign) -> dict[str, str]:
     """Return the chain's column for each key of `chi2_by_data`."""
     columns = {name: chi2_column(name, is_ours=True) for name in own_data(campaign)}
     for name in campaign.montepython.likelihoods:
-        columns[f"montepython-{name}" if name in columns else name] = chi2_column(
+        columns[f"montepython-{name}" if name in data_names(campaign) else name] = chi2_column(
             name, is_ours=False
         )
     return columns
