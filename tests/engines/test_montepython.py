@@ -225,7 +225,8 @@ def test_montepython_has_every_kind_of_data_and_several_parameters(real, mock, t
     (table := tmp_path / "my #1 données.csv").write_text(
         "z,quantity,value,error\n1,fsigma8,0.4,0.1"
     )
-    data = f'data=["planck-lensing", "bbn", "desi-dr2", {{name="union3", z_max=1}}, {{file="{table}"}}]'
+    special = f'{{name="union3", z_max=1}}, {{file="{table}"}}'
+    data = f'data=["planck-lensing", "bbn", "desi-dr2", {special}]'
     overrides = [*real, *mock, data, 'parameters.D2={min=0.01, max=3, scale="log"}']
     point = full(D=-1.3, D2=0.5)
     ours, theirs = (
