@@ -45,6 +45,8 @@ __all__ = [
 # Two spellings of a model agree closely at most points, and roughly even where digits cancel.
 _CLOSE, _CLOSE_FLOOR, _CLOSE_SHARE = 1e-7, 1e-13, 0.8
 _ROUGH, _ROUGH_FLOOR = 1e-2, 1e-6
+# A tower that overflows at nearly every node can agree by chance at the rest.
+_KNOWN_SHARE = 0.25
 _MOST_REDUCTIONS = 4
 """How many spellings of a collapsed formula are compared with every row."""
 _TALLY = np.dtype([(name, np.int64) for name in ("samples", "points", "close")], align=True)
@@ -135,7 +137,8 @@ def _match(formula: Formulas, candidates: Formulas, space: Space) -> tuple[int |
         # Two nodes dismiss almost every row of a whole catalogue.
         for nodes in (grid[[len(grid) // 2, -1]], grid):
             tally = _compare(named, candidates[rows], is_exact[rows], nodes, space)
-            agrees = is_exact[rows] | (tally["close"] > _CLOSE_SHARE * tally["points"])
+            points = np.maximum(tally["points"], _KNOWN_SHARE * len(nodes) * tally["samples"])
+            agrees = is_exact[rows] | (tally["close"] > _CLOSE_SHARE * points)
             matches = agrees & (tally["samples"] > 0)
             rows, shared = rows[matches], tally["samples"][matches]
         scores[rows] = np.maximum(scores[rows], 2 * shared + is_exact[rows])

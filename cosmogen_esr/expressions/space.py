@@ -93,7 +93,7 @@ def space_for(domain: tuple[float, float], priors: Sequence[Prior], up_to_factor
     free = [index for index, (low, high, _) in enumerate(priors) if low != high]
     if len(free) > 1:
         shares = _joint_shares(len(free), JOINT_SAMPLE_COUNTS[len(free)]).T
-        columns = [_quantiles(priors[i], share) for i, share in zip(free, shares, strict=True)]
+        columns = [_joint_values(priors[i], share) for i, share in zip(free, shares, strict=True)]
     else:
         columns = [sample_values(*priors[i]) for i in free]
     samples = np.tile([float(low) for low, _, _ in priors], (len(columns[0]) if free else 1, 1))
@@ -128,6 +128,17 @@ def _quantiles(prior: Prior, shares: FloatArray) -> FloatArray:
     if crowded[-1] - crowded[0] > 1e-6:
         share = (share + (crowded - crowded[0]) / (crowded[-1] - crowded[0])) / 2
     return np.interp(shares, share, fine)
+
+
+def _joint_values(prior: Prior, shares: FloatArray) -> FloatArray:
+    """Return quantiles, with those next to 0 drawn closer: `log(a) + 1/sqrt(D)` needs D < 0.008."""
+    values = _quantiles(prior, shares)
+    low, high, _ = prior
+    if not low <= 0 <= high:
+        return values
+    reach = np.minimum((high - low) / 100, np.where(values < 0, -low, high))
+    closer = np.sign(values) * reach * 100 ** (np.minimum(np.abs(values) / reach, 1) - 1)
+    return np.where(np.abs(values) < reach, closer, values)
 
 
 def _joint_shares(dimensions: int, count: int) -> FloatArray:

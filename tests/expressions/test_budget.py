@@ -38,6 +38,6 @@ def test_a_grammar_with_many_trees_but_few_functions_is_not_refused():
 
 
 def test_what_cannot_fit_is_refused_with_the_complexity_that_can(monkeypatch):
-    monkeypatch.setattr(budget, "_memory", lambda: 2 * 10**9)
+    monkeypatch.setattr(budget, "memory", lambda: 2 * 10**9)
     with pytest.raises(InputError, match=r"cannot fit in memory.*Use 12 or less"):
         estimate(GRAMMAR, 13, FLUID)

@@ -65,6 +65,10 @@ def test_a_formula_that_is_no_model_is_not_found(models, text):
     assert find(text, models) is None
 
 
+def test_a_tower_that_is_known_at_one_node_only_is_no_match(models):
+    assert find("a - log(a*(D - 0.5)) + 0.3", models) is None
+
+
 def test_a_missed_identity_is_sought_only_among_the_plausible_rows(models):
     text = "log(a*a + a*D) - log(a)"
     row = find(text, models)
