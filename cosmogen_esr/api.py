@@ -7,14 +7,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from cosmogen_esr.cache import user_path
 from cosmogen_esr.progress import Progress, no_progress
 from cosmogen_esr.settings.choices import EngineName, Perturbations, Ranking, Stage
 
 if TYPE_CHECKING:
+    from networkx import DiGraph, Graph
+
     from cosmogen_esr.catalogue.catalogue import Catalogue
+    from cosmogen_esr.catalogue.comparison import Compared
     from cosmogen_esr.catalogue.rows import Row
 
 
@@ -156,6 +159,76 @@ def calibrate(
     with open_pool() as pool:
         if pool is not None:
             preparing.remake_calibration(user_path(output), perturbations, pool, progress)
+
+
+def evolve(
+    campaign: str | Path,
+    output: str | Path,
+    *,
+    until: Literal["screen", "confirm"] = "confirm",
+    overrides: Sequence[str] = (),
+    progress: Progress = no_progress,
+) -> Catalogue | None:
+    """Run or resume the paper's genetic programming. Under `mpirun`, it behaves as `run` does."""
+    from cosmogen_esr.campaign import evolving
+    from cosmogen_esr.campaign.pool import open_pool
+    from cosmogen_esr.settings.reader import load_campaign
+
+    with open_pool() as pool:
+        if pool is None:
+            return None
+        settings, folder = load_campaign(campaign, overrides), user_path(output)
+        return _reported(evolving.evolve(settings, folder, until, pool, progress))
+
+
+def compare(
+    catalogues: Sequence[Catalogue | str | Path],
+    *,
+    by: Ranking | None = None,
+    plots: str | Path | None = None,
+    plot_format: Literal["pdf", "png"] = "pdf",
+) -> list[Compared]:
+    """Describe each catalogue beside the first, and draw that in the folder `plots`."""
+    from cosmogen_esr.catalogue import comparison
+
+    compared = comparison.compare([_opened(catalogue) for catalogue in catalogues], by)
+    if plots is not None:
+        from cosmogen_esr.report.comparing import save_comparison
+
+        save_comparison(compared, user_path(plots), plot_format)
+    return compared
+
+
+def lineage(
+    catalogue: Catalogue | str | Path,
+    model: int | None = None,
+    *,
+    output: str | Path | None = None,
+) -> DiGraph[int]:
+    """Return the ancestry of one evolved model, or of all. `output` gets it as GraphML."""
+    from cosmogen_esr.evolution import graphs, lineage
+
+    return graphs.exported(lambda: lineage.lineage(_opened(catalogue), model), output)
+
+
+def landscape(
+    catalogue: Catalogue | str | Path,
+    *,
+    by: Ranking = "chi2",
+    count: int | None = None,
+    output: str | Path | None = None,
+    progress: Progress = no_progress,
+) -> Graph[int]:
+    """Return the one-mutation neighbours among all models, or the best `count`, as a graph."""
+    from cosmogen_esr.evolution import graphs, landscape
+
+    return graphs.exported(
+        lambda: landscape.landscape(_opened(catalogue), by, count, progress), output
+    )
+
+
+def _opened(catalogue: Catalogue | str | Path) -> Catalogue:
+    return open_catalogue(catalogue) if isinstance(catalogue, str | Path) else catalogue
 
 
 def _reported(path: Path) -> Catalogue:

@@ -1,7 +1,5 @@
 """The last stage: refit the frontier in a full Boltzmann code."""
 
-import numpy as np
-
 from cosmogen_esr.arrays import Columns
 from cosmogen_esr.campaign.population import Context, Population, fit_models
 from cosmogen_esr.engines.columns import ENGINES, PER_CHI2, Status
@@ -34,10 +32,8 @@ def confirm(context: Context, population: Population) -> None:
     def view() -> Columns:
         return models | (screened if is_apart else corrected(models, screened, top))
 
-    if inherited := [int(name) for name in context.folder.inherited if name.isdecimal()]:
-        fit_models(
-            context, "confirm", engine, population, np.flatnonzero(np.isin(models["id"], inherited))
-        )
+    if len(inherited := population.rows_named(context.folder.inherited)):
+        fit_models(context, "confirm", engine, population, inherited)
     while not population.count(Status.PENDING):
         ids = contenders(view(), campaign.rank_by, top)
         ids = ids[models["engine"][ids] != ENGINES.index(engine)]

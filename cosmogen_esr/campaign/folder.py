@@ -13,31 +13,27 @@ from cosmogen_esr.cache import replacing
 from cosmogen_esr.campaign.units import UnitStore
 from cosmogen_esr.catalogue.format import FILE_NAME
 from cosmogen_esr.errors import InputError
+from cosmogen_esr.settings.differences import differences
 
-_MAY_RISE = ("max_complexity", "confirm.top")
+_MAY_RISE = ("max_complexity", "confirm.top", "refine.generations", "evolve.models")
 _MAY_CHANGE = ("note", "class_time_limit", "montepython.path", "montepython.clik")
-
-
-def _flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for name, value in table.items():
-        is_table = isinstance(value, Mapping) and "min" not in value
-        flat |= _flatten(value, f"{prefix}{name}.") if is_table else {prefix + name: value}
-    return flat
+_FIRST_USED_BY = {
+    "refine": {"refine", "seed"},
+    "evolve": {"evolve", "seed"},
+    "confirm": {"confirm", "rank_by", "montepython", "seed"},
+}
 
 
 def conflicts(
     before: Mapping[str, Any], now: Mapping[str, Any], unused: Collection[str] = ()
 ) -> list[str]:
     """Describe each change of settings under which finished work would be wrong, or be lost."""
-    old, new = _flatten(before), _flatten(now)
     return [
-        f"{key} was {json.dumps(old.get(key))} and is now {json.dumps(new.get(key))}"
-        for key in old | new
-        if old.get(key) != new.get(key)
-        and key not in _MAY_CHANGE
+        f"{key} was {json.dumps(old)} and is now {json.dumps(new)}"
+        for key, (old, new) in differences(before, now).items()
+        if key not in _MAY_CHANGE
         and key.partition(".")[0] not in unused
-        and not (key in _MAY_RISE and new[key] > old[key])
+        and not (key in _MAY_RISE and (new or 0) > (old or 0))
     ]
 
 
@@ -95,20 +91,24 @@ class RunFolder:
                 f"{self._state_file} is not a run's. Choose another --output."
             ) from None
         old, new = before["settings"], self._state["settings"]
-        confirmed = self.store("confirm").names()
-        unused = [] if confirmed else ["confirm", "rank_by"]
-        if not confirmed and old["screen"]["engine"] != "montepython":
-            has_noise = (old.get("mock") or {}).get("noise")
-            unused += ["montepython"] if has_noise else ["montepython", "seed"]
-        if any(_flatten(old)[key] != _flatten(new)[key] for key in _MAY_RISE):
-            self._state["inherited"] = confirmed
-        changes = conflicts(old, new, unused)
+        if differences(old, new).keys() & _MAY_RISE:
+            self._state["inherited"] = self.store("confirm").names()
+        changes = conflicts(old, new, self._unused(old))
         changes = changes or conflicts(before["provenance"], self._state["provenance"])
         if changes and has_results:
             raise InputError(
                 f"{self.path} holds a run with other settings: {'; '.join(changes)}. "
                 "Restore them, or choose another --output."
             )
+
+    def _unused(self, settings: Mapping[str, Any]) -> set[str]:
+        """Return the settings on which no finished work depends."""
+        unused = set[str]().union(*_FIRST_USED_BY.values())
+        for stage, keys in _FIRST_USED_BY.items():
+            unused -= keys if self.store(stage).names() else set()
+        if settings["screen"]["engine"] == "montepython":
+            unused -= {"montepython", "seed"}
+        return unused - {"seed"} if (settings.get("mock") or {}).get("noise") else unused
 
     def _save_state(self) -> None:
         with replacing(self._state_file) as temporary:

@@ -5,6 +5,7 @@ import time
 import numpy as np
 
 from cosmogen_esr.campaign import jobs
+from cosmogen_esr.campaign.refining import generation_sizes
 from cosmogen_esr.engines.calibration import coverage_of
 from cosmogen_esr.engines.registry import fast_engine
 from cosmogen_esr.errors import InputError
@@ -14,6 +15,7 @@ from cosmogen_esr.settings.schema import Campaign
 
 _BYTES_PER_ROW = 600  # about 70 columns, and the copies that ranking makes
 _CLASS_SECONDS = 4.5
+_BREEDING_SECONDS = 6e-4  # for each new model, on the first rank
 _PILOT_COMPLEXITY, _PILOT_MODELS = 7, 128
 
 
@@ -33,11 +35,14 @@ def expected_size(campaign: Campaign) -> Estimate:
 def forecast(
     campaign: Campaign, size: Estimate, engines: dict[Stage, EngineName], workers: int
 ) -> str:
-    fits = {"screen": size.models, "confirm": 2 * campaign.confirm.top}
-    parallel = sum(fits[stage] * _fit_seconds(campaign, name) for stage, name in engines.items())
+    evolved = sum(generation_sizes(campaign, size.models)) if "refine" in engines else 0
+    fits = {"screen": size.models, "refine": evolved, "confirm": 2 * campaign.confirm.top}
+    each = {name: _fit_seconds(campaign, name) for name in set(engines.values())}
+    parallel = sum(fits[stage] * each[name] for stage, name in engines.items())
+    serial = size.seconds + _BREEDING_SECONDS * evolved
     return (
         f"Expecting about {_rounded(size.models):,} models, "
-        f"{_duration(size.seconds + parallel / workers)} on {workers} "
+        f"{_duration(serial + parallel / workers)} on {workers} "
         f"{'core' if workers == 1 else 'cores'}, and {size.bytes / 1e9:.1f} GB of memory"
     )
 

@@ -1,6 +1,7 @@
 """A run's models, and how a stage has the pool fit some of them."""
 
-from collections.abc import Callable
+import hashlib
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,6 +12,7 @@ from cosmogen_esr.campaign import baselines, jobs
 from cosmogen_esr.campaign.folder import RunFolder
 from cosmogen_esr.campaign.pool import Pool
 from cosmogen_esr.campaign.units import Unit, complete
+from cosmogen_esr.catalogue.format import ORIGINS
 from cosmogen_esr.catalogue.results import Results
 from cosmogen_esr.engines.columns import Status
 from cosmogen_esr.expressions.formulas import Formulas
@@ -19,7 +21,7 @@ from cosmogen_esr.progress import Progress
 from cosmogen_esr.settings.choices import EngineName, Stage
 from cosmogen_esr.settings.schema import Campaign
 
-_FAST_UNIT = 1024
+FAST_UNIT = 1024
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Population:
     formulas: Formulas
     models: Results
     baselines: Results  # each from the screen's engine, then from the confirming one
-    enumerated: dict[str, int]
+    searched: dict[str, int]  # the counts of the enumeration and of evolution
 
     def count(self, status: Status) -> int:
         return int(np.count_nonzero(self.models.columns["status"] == status))
@@ -50,7 +52,7 @@ class Population:
     def counts(self) -> dict[str, int]:
         columns = self.models.columns
         is_ok = columns["status"] == Status.OK
-        return self.enumerated | {
+        return self.searched | {
             "models": len(self.models),
             "passed": len(self.passed()),
             "screened": int(np.count_nonzero(is_ok | np.isfinite(columns["chi2_fast"]))),
@@ -68,7 +70,21 @@ class Population:
 
     def name_of(self, batch: IntArray) -> str:
         """Return the name of a batch's work unit: its first id."""
-        return str(self.models.columns["id"][batch[0]])
+        first, origin = (self.models.columns[name][batch[0]] for name in ("id", "origin"))
+        is_evolved = ORIGINS[origin] == "evolved"
+        return evolved_name(first, self.formulas[batch]) if is_evolved else str(first)
+
+    def rows_named(self, names: Collection[str]) -> IntArray:
+        """Return the rows whose own work units have these names."""
+        ids = [int(first) for name in names if (first := name.partition("-")[0]).isdecimal()]
+        rows = np.flatnonzero(np.isin(self.models.columns["id"], ids))
+        return rows[[self.name_of(row) in names for row in rows.reshape(-1, 1)]]
+
+
+def evolved_name(first: int, formulas: Formulas) -> str:
+    """Name a unit by its formulas too: in an extended run, an evolved id is another model's."""
+    digest = hashlib.sha256(b"\n".join(formulas.text().tolist())).hexdigest()
+    return f"{first}-{digest[:12]}"
 
 
 def new_population(campaign: Campaign, identity: Columns, counts: dict[str, int]) -> Population:
@@ -103,7 +119,7 @@ def fit_models(
                 *baselines.baseline(campaign, name),
             )
             targets.append((population.baselines, np.array([row])))
-    for batch in population.batches(rows, _FAST_UNIT if engine == "fast" else 1):
+    for batch in population.batches(rows, FAST_UNIT if engine == "fast" else 1):
         add(population.name_of(batch), engine, campaign, population.formulas[batch])
         targets.append((population.models, batch))
     store, finished = context.folder.store(stage), 0

@@ -1,4 +1,4 @@
-"""A campaign, stage by stage: enumerate, pre-test, screen and confirm."""
+"""A campaign, stage by stage: enumerate, pre-test, screen, refine and confirm."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,6 +13,7 @@ from cosmogen_esr.campaign.folder import open_folder
 from cosmogen_esr.campaign.forecast import expected_size, forecast
 from cosmogen_esr.campaign.pool import Pool
 from cosmogen_esr.campaign.population import Context, Population, fit_models, new_population
+from cosmogen_esr.campaign.refining import check_reach, refine
 from cosmogen_esr.campaign.units import Unit, complete
 from cosmogen_esr.campaign.writing import Writer
 from cosmogen_esr.engines.columns import Status
@@ -28,6 +29,7 @@ def run(campaign: Campaign, output: Path, until: Stage, pool: Pool, progress: Pr
     """Run or resume a campaign, and return the path of its catalogue."""
     engines = _engines(campaign, until)
     preparing.check(campaign, engines.values())
+    check_reach(campaign)
     size = expected_size(campaign)
 
     def populate(context: Context) -> Population:
@@ -47,12 +49,11 @@ def conduct(
     progress: Progress,
     populate: Callable[[Context], Population],
     origin: dict[str, Any],
+    search: Callable[[Context, Population], Population] = refine,
 ) -> Path:
     """Take the models that `populate` gives through the stages. `origin` joins the provenance."""
-    pools, engines = (
-        dict.fromkeys(STAGES[: STAGES.index(until) + 1], pool),
-        _engines(campaign, until),
-    )
+    pools = dict.fromkeys(STAGES[: STAGES.index(until) + 1], pool)
+    engines = _engines(campaign, until)
     preparing.check(campaign, engines.values())
     settings, provenance = campaign.model_dump(mode="json"), preparing.provenance(campaign)
     with open_folder(output, settings, provenance | origin) as folder:
@@ -65,6 +66,7 @@ def conduct(
             _pretest(context, population)
         with folder.timing("screen"):
             fit_models(context, "screen", campaign.screen.engine, population, population.passed())
+        population = search(context, population)
         if "confirm" in engines:
             writer.write(population, unfinished="confirm")  # to browse during the slowest stage
         with folder.timing("confirm"):
@@ -75,6 +77,8 @@ def conduct(
 
 def _engines(campaign: Campaign, until: Stage) -> dict[Stage, EngineName]:
     engines: dict[Stage, EngineName] = {"screen": campaign.screen.engine}
+    if campaign.refine.generations:
+        engines["refine"] = campaign.screen.engine
     if confirmer := confirming_engine(campaign):
         engines["confirm"] = confirmer
     if campaign.montepython.changes_likelihood and "montepython" not in engines.values():

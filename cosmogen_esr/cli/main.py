@@ -12,6 +12,7 @@ from cosmogen_esr.cli import (  # noqa: F401  they add their commands
     browsing,
     computing,
     display,
+    evolving,
     listing,
     publishing,
 )

@@ -15,6 +15,7 @@ from cosmogen_esr.expressions.operators import PARAMETER_NAMES
 from cosmogen_esr.expressions.space import Prior, Space
 from cosmogen_esr.settings.choices import EngineName, Perturbations, Ranking
 from cosmogen_esr.settings.data import DataEntries, no_repeats
+from cosmogen_esr.settings.evolution import Evolve, Refine
 from cosmogen_esr.settings.tables import Count, Number, Table
 
 CLASS_TIME_LIMIT = 120.0  # seconds; a run takes about 4
@@ -136,10 +137,6 @@ class Screen(Table):
     engine: EngineName = "fast"
 
 
-class Refine(Table):
-    generations: Literal[0] = 0
-
-
 class Confirm(Table):
     engine: Literal["class", "montepython"] = "class"
     top: Count = 20
@@ -184,6 +181,7 @@ class Campaign(Table):
     pretest: Pretest = Pretest()
     screen: Screen = Screen()
     refine: Refine = Refine()
+    evolve: Evolve = Evolve()
     confirm: Confirm = Confirm()
     montepython: MontePython = MontePython()
 

@@ -27,7 +27,7 @@ def run(fast, tmp_path, monkeypatch):
 
         run.fitted, engines = [], {"fast": fast, "class": SimpleNamespace(fit=fit)}
         monkeypatch.setattr(jobs, "engine_for", lambda name, *_: engines[name])
-        settings = ["max_complexity=8", "confirm.top=5", *overrides]
+        settings = ["max_complexity=8", "refine.generations=0", "confirm.top=5", *overrides]
         return cosmogen_esr.run("tensions", tmp_path / folder, overrides=settings)
 
     return run
@@ -130,6 +130,6 @@ def test_how_to_confirm_may_change_until_something_is_confirmed(run):
 
 def test_an_earlier_until_keeps_later_results(run, tmp_path):
     confirmed = run(lambda *_: 0.1).header.counts["confirmed"]
-    settings = ["max_complexity=8", "confirm.top=5"]
+    settings = ["max_complexity=8", "refine.generations=0", "confirm.top=5"]
     again = cosmogen_esr.run("tensions", tmp_path / "run", until="pretest", overrides=settings)
     assert again.header.counts["confirmed"] == confirmed > 0

@@ -1,0 +1,178 @@
+"""Every model that a search knows, and the checks between a new tree and its fit."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from enum import IntEnum
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from cosmogen_esr.arrays import Columns, IntArray
+from cosmogen_esr.catalogue.matching import ModelIndex, widened
+from cosmogen_esr.engines.columns import HISTORY_SCALE_FACTORS, Status
+from cosmogen_esr.evolution.naming import named_in_order, named_like
+from cosmogen_esr.evolution.simplifying import simplified
+from cosmogen_esr.evolution.trees import Genetics, Tree, seeded
+from cosmogen_esr.expressions.collapse import collapses
+from cosmogen_esr.expressions.formulas import ANSATZ_NODES, Formulas
+from cosmogen_esr.expressions.grammar import Grammar
+from cosmogen_esr.expressions.identity import canonical_fingerprints, viable_masks
+from cosmogen_esr.expressions.renaming import Fingerprints
+from cosmogen_esr.expressions.space import Space
+
+NO_PARENT = -1
+PATIENCE = 100
+"""A generation ends early after this many proposals for each of its places."""
+_LARGEST_BATCH = 4096
+
+
+class Evaluator(Protocol):
+    """What a search asks of cosmology. Both answer with an engine's columns, a row for each."""
+
+    def pretest(self, formulas: Formulas) -> Columns: ...
+
+    def fit(self, formulas: Formulas, ids: IntArray) -> Columns: ...
+
+
+class Proposal(NamedTuple):
+    tree: Tree
+    parents: tuple[int, int] = (NO_PARENT, NO_PARENT)
+    largest: float = math.inf
+    """A limit on its complexity, besides the search's own."""
+
+
+Breeder = Callable[[int], Sequence[Proposal]]
+"""Draws so many proposals from the global generator."""
+
+
+class Fate(IntEnum):
+    """What became of a proposal. The names, in lower case, are counts of a catalogue."""
+
+    FITTED = 0
+    DUPLICATES = 1
+    UNPHYSICAL = 2
+    OVERSIZED = 3
+
+
+class History:
+    """A model's id is its row: first the enumerated ones, and then the evolved, as they came."""
+
+    def __init__(
+        self, grammar: Grammar, space: Space, evaluator: Evaluator, limit: int, seed: int
+    ) -> None:
+        """Start with no model. No offspring may have a complexity above `limit`."""
+        self.genetics, self.limit, self.seed = Genetics(grammar), limit, seed
+        self._grammar, self._space, self._evaluator = grammar, space, evaluator
+        self._width = limit - ANSATZ_NODES
+        none = self._formulas([])
+        self.index = ModelIndex(none, canonical_fingerprints(none, space), space)
+        self._complete_to = 0
+        self.enumerated = 0
+        self.fates: Counter[Fate] = Counter()
+        self.births: list[Columns] = []
+        self.fits: list[tuple[IntArray, Columns]] = []
+
+    def start_from(self, formulas: Formulas, models: Columns, complete_to: int) -> None:
+        """Know these enumerated models, which are all that there are up to a complexity."""
+        codes = Formulas(widened(formulas.codes, self._width), formulas.constants)
+        self.index = ModelIndex(codes, models["fingerprint"], self._space)
+        self._complete_to, self.enumerated = complete_to, len(formulas)
+
+    @property
+    def formulas(self) -> Formulas:
+        return self.index.formulas
+
+    def born(self) -> Columns:
+        """Return the lineage and the pre-test of the evolved rows."""
+        return {name: np.concatenate([x[name] for x in self.births]) for name in self.births[0]}
+
+    def tree(self, model: int) -> Tree:
+        return self.genetics.tree(self.formulas.codes[model])
+
+    def add_generation(self, generation: int, size: int, breed: Breeder) -> Columns:
+        """Breed until `size` new models pass the pre-test, and fit them.
+
+        Return the `id`, `chi2` and `w` of those that have a fit.
+        """
+        ids, drawn = np.empty(0, np.int64), 0
+        while len(ids) < size and drawn < PATIENCE * size:
+            missing = size - len(ids)
+            count = min(math.ceil(1.2 * missing * (drawn + 2) / (len(ids) + 1)), _LARGEST_BATCH)
+            with seeded(self.seed, "breed", generation, drawn):
+                proposals = breed(min(count, PATIENCE * size - drawn))
+            ids = np.concatenate([ids, self.admit(proposals, generation, missing)])
+            drawn += len(proposals)
+        fits = self._evaluator.fit(self.formulas[ids], ids) if len(ids) else {}
+        if fits:
+            self.fits.append((ids, fits))
+        if "w" not in fits:  # every fit failed
+            no_histories = np.empty((0, len(HISTORY_SCALE_FACTORS)))
+            return {"id": ids[:0], "chi2": np.empty(0), "w": no_histories}
+        is_ok = fits["status"] == Status.OK
+        return {"id": ids[is_ok], "chi2": fits["chi2"][is_ok], "w": fits["w"][is_ok]}
+
+    def _formulas(self, trees: Sequence[Tree]) -> Formulas:
+        return Formulas(self.genetics.codes(trees, self._width), np.array(self._grammar.constants))
+
+    def admit(self, proposals: Sequence[Proposal], generation: int, wanted: int) -> IntArray:
+        """Take proposals in order until so many are new and physical, and return those ids."""
+        fate = np.full(len(proposals), Fate.OVERSIZED)
+        places, formulas = self._within_limits(proposals)
+        keys = canonical_fingerprints(formulas, self._space)
+        fate[places] = self._novelty(formulas, keys)
+        new = np.flatnonzero(fate[places] == Fate.FITTED)
+        tested = self._evaluator.pretest(formulas[new])
+        fate[places[new[tested["reason"] != 0]]] = Fate.UNPHYSICAL
+
+        taken = int(np.searchsorted(np.cumsum(fate == Fate.FITTED), wanted)) + 1
+        self.fates.update(map(Fate, fate[:taken].tolist()))
+        new = new[places[new] < taken]
+        ids = len(self.formulas) + np.arange(len(new))
+        parents = [proposals[place].parents for place in places[new]]
+        self.births.append(
+            {name: column[: len(new)] for name, column in tested.items()}
+            | {
+                "fingerprint": keys[new],
+                "generation": np.full(len(new), generation, np.uint16),
+                "parents": np.array(parents, np.int64).reshape(len(new), 2),
+            }
+        )
+        self.index.extend(formulas.codes[new], keys[new])
+        repeats = np.flatnonzero((fate[places] == Fate.DUPLICATES) & (places < taken))
+        self._respell(formulas[repeats], keys[repeats])
+        return np.compress(tested["reason"][: len(new)] == 0, ids)
+
+    def _within_limits(self, proposals: Sequence[Proposal]) -> tuple[IntArray, Formulas]:
+        """Return the places of the proposals that are not too large or deep, and their formulas."""
+        is_small = [len(p.tree) + ANSATZ_NODES <= min(p.largest, self.limit) for p in proposals]
+        places = np.flatnonzero(is_small)
+        formulas = self._formulas([proposals[place].tree for place in places.tolist()])
+        formulas = named_in_order(simplified(formulas, self._space.up_to_factor), self._space)
+        is_allowed = self._grammar.within_limits(formulas)
+        return places[is_allowed], formulas[is_allowed]
+
+    def _novelty(self, formulas: Formulas, keys: Fingerprints) -> IntArray:
+        """Return each formula's fate, short of the pre-test."""
+        fate = np.full(len(formulas), Fate.DUPLICATES)
+        unknown = np.flatnonzero(~self.index.match(formulas, keys).is_covered)
+        unknown = unknown[~collapses(formulas[unknown], self._space)]  # they repeat a smaller model
+        is_viable = viable_masks(formulas[unknown], self._space).any(axis=1)
+        fate[unknown[~is_viable]] = Fate.UNPHYSICAL
+        # Fingerprints miss a few identities, but a formula this small has been enumerated.
+        unknown = unknown[is_viable & (formulas.complexity[unknown] > self._complete_to)]
+        fate[unknown[np.unique(keys[unknown], return_index=True)[1]]] = Fate.FITTED
+        return fate
+
+    def _respell(self, formulas: Formulas, keys: Fingerprints) -> None:
+        """Give each evolved model the smallest spelling that has been met, for the same fit."""
+        asked, rivals = self.index.pairs(keys)
+        is_shorter = formulas.complexity[asked] < self.formulas[rivals].complexity
+        asked = np.unique(asked[is_shorter & (rivals >= self.enumerated)])
+        formulas, found = formulas[asked], self.index.match(formulas[asked], keys[asked])
+        places = np.flatnonzero(found.has_same_domain & (found.row >= self.enumerated))
+        places = places[formulas.complexity[places] < self.formulas[found.row[places]].complexity]
+        places = places[np.argsort(formulas.complexity[places], kind="stable")]
+        rows, first = np.unique(found.row[places], return_index=True)
+        shorter = formulas[places[first]]
+        self.formulas.codes[rows] = named_like(shorter, self.formulas[rows], self._space)
