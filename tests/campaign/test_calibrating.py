@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 from cosmogen_esr.campaign.calibrating import calibrate
@@ -6,7 +5,6 @@ from cosmogen_esr.campaign.pool import local_pool
 from cosmogen_esr.cosmology.parameters import PLANCK
 from cosmogen_esr.engines.calibration import Coverage, coverage_of, load_calibration
 from cosmogen_esr.engines.fast import FastEngine
-from cosmogen_esr.engines.response import new_predictor, predict
 from cosmogen_esr.engines.terms import SCALAR_TERMS, SPECTRUM_TERMS
 from cosmogen_esr.errors import CosmogenError, ModelError
 from cosmogen_esr.expressions.parsing import parse
@@ -35,9 +33,7 @@ def test_a_far_fixed_value_is_calibrated_for_and_a_stopped_calibration_resumes(
         calls.append(cosmology)
         if len(calls) == 50:
             raise ModelError("out of luck")
-        predictor = new_predictor(fast.calibration.polynomial, fast._basis.shape[1])
-        predict(history.at_background_nodes, np.array(cosmology), predictor)
-        return fast._basis @ predictor.inputs
+        return fast.observables(history, cosmology)
 
     with local_pool(1) as pool:
         with pytest.raises(CosmogenError, match="out of luck"):

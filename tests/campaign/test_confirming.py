@@ -1,32 +1,17 @@
 """The logic of confirmation, with a stand-in for CLASS whose errors we choose."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
 import cosmogen_esr
-from cosmogen_esr.campaign import jobs
-from cosmogen_esr.engines.columns import failure, with_results
 from cosmogen_esr.errors import InputError
 from tests.support import assert_same_catalogue
 
 
 @pytest.fixture
-def run(fast, tmp_path, monkeypatch):
-    """Run with a CLASS that adds `error(formula, w0)` to χ², or fails if that is None."""
-
+def run(stand_in, tmp_path):
     def run(error, *overrides, folder="run"):
-        def fit(formula):
-            run.fitted.append(text := formula.text()[0].decode())
-            row = fast.fit(formula)
-            if (offset := error(text, row["derived/w0"].item())) is None:
-                return failure("class", "CLASS: it broke")
-            by_data = {name: row[f"chi2_by_data/{name}"].item() for name in fast.data}
-            return with_results(row, "class", by_data | {"sh0es": by_data["sh0es"] + offset}, {})
-
-        run.fitted, engines = [], {"fast": fast, "class": SimpleNamespace(fit=fit)}
-        monkeypatch.setattr(jobs, "engine_for", lambda name, *_: engines[name])
+        run.fitted = stand_in(error)
         settings = ["max_complexity=8", "refine.generations=0", "confirm.top=5", *overrides]
         return cosmogen_esr.run("tensions", tmp_path / folder, overrides=settings)
 
