@@ -14,11 +14,17 @@ import numpy as np
 from cosmogen_esr.arrays import Columns, IntArray
 from cosmogen_esr.campaign import jobs
 from cosmogen_esr.campaign.pool import Pool
-from cosmogen_esr.campaign.population import FAST_UNIT, Context, Population, evolved_name
+from cosmogen_esr.campaign.population import (
+    FAST_UNIT,
+    Context,
+    Population,
+    evolved_name,
+    pretest_job,
+)
 from cosmogen_esr.campaign.units import Unit, complete
 from cosmogen_esr.catalogue.format import ORIGINS
 from cosmogen_esr.catalogue.results import Results
-from cosmogen_esr.engines.columns import Status, concatenate
+from cosmogen_esr.engines.columns import concatenate
 from cosmogen_esr.evolution.history import NO_PARENT, Fate, History
 from cosmogen_esr.evolution.kinship import families
 from cosmogen_esr.expressions.code_length import code_lengths
@@ -39,13 +45,13 @@ class _PoolEvaluator:
 
     def pretest(self, formulas: Formulas) -> Columns:
         """It is too quick to be worth storing."""
-        job = partial(jobs.pretest_job, self._context.campaign)
+        job = partial(pretest_job, self._context.campaign)
         parts = min(len(self._pool or ()), len(formulas) // _LEAST_UNIT)
         if self._pool is None or parts < 2:
             return job(formulas)
         batches = np.array_split(np.arange(len(formulas)), parts)
         found = dict(self._pool.run(enumerate(partial(job, formulas[rows]) for rows in batches)))
-        return {name: np.concatenate([found[i][name] for i in range(parts)]) for name in found[0]}
+        return concatenate([found[part] for part in range(parts)])
 
     def fit(self, formulas: Formulas, ids: IntArray) -> Columns:
         campaign, folder = self._context.campaign, self._context.folder
@@ -102,7 +108,6 @@ def _joined(population: Population, history: History) -> Population:
     new = Results(formulas[ids].text(), formulas[ids].complexity).columns | history.born()
     new |= {
         "id": ids,
-        "status": np.where(new["reason"], Status.REJECTED, Status.PENDING).astype(np.uint8),
         "codes": formulas.codes[ids],
         "family": families(history.index, old["family"]),
         "origin": np.full(len(ids), ORIGINS.index("evolved"), np.uint8),

@@ -95,6 +95,13 @@ def new_population(campaign: Campaign, identity: Columns, counts: dict[str, int]
     return Population(formulas, models, baselines.new_baselines(campaign, models.reasons), counts)
 
 
+def pretest_job(campaign: Campaign, formulas: Formulas) -> Columns:
+    """Return the pre-test's columns, with the status that they leave each model in."""
+    outcome = jobs.pretest_job(campaign, formulas)
+    status = np.where(outcome["reason"], Status.REJECTED, Status.PENDING)
+    return outcome | {"status": status.astype(np.uint8)}
+
+
 def fit_models(
     context: Context, stage: Stage, engine: EngineName, population: Population, rows: IntArray
 ) -> bool:

@@ -12,11 +12,16 @@ from cosmogen_esr.campaign.confirming import confirm, confirming_engine
 from cosmogen_esr.campaign.folder import open_folder
 from cosmogen_esr.campaign.forecast import expected_size, forecast
 from cosmogen_esr.campaign.pool import Pool
-from cosmogen_esr.campaign.population import Context, Population, fit_models, new_population
+from cosmogen_esr.campaign.population import (
+    Context,
+    Population,
+    fit_models,
+    new_population,
+    pretest_job,
+)
 from cosmogen_esr.campaign.refining import check_reach, refine
 from cosmogen_esr.campaign.units import Unit, complete
 from cosmogen_esr.campaign.writing import Writer
-from cosmogen_esr.engines.columns import Status
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.progress import Progress
 from cosmogen_esr.settings.choices import STAGES, EngineName, Stage
@@ -102,12 +107,11 @@ def _enumerate(context: Context) -> Population:
 def _pretest(context: Context, population: Population) -> None:
     models, store = population.models, context.folder.store("pretest")
     batches = population.batches(np.arange(len(models)), _PRETEST_UNIT)
-    job = partial(jobs.pretest_job, context.campaign)
+    job = partial(pretest_job, context.campaign)
     units = [
         Unit(population.name_of(rows), len(rows), partial(job, population.formulas[rows]))
         for rows in batches
     ]
     for index, outcome in complete(units, store, context.pools.get("pretest"), context.progress):
-        status = np.where(outcome["reason"], Status.REJECTED, Status.PENDING)
-        models.put(batches[index], outcome | {"status": status})
+        models.put(batches[index], outcome)
         context.checkpoint(population, "pretest")

@@ -10,7 +10,7 @@ import numpy as np
 
 from cosmogen_esr.arrays import Columns, IntArray
 from cosmogen_esr.catalogue.matching import ModelIndex, widened
-from cosmogen_esr.engines.columns import HISTORY_SCALE_FACTORS, Status
+from cosmogen_esr.engines.columns import HISTORY_SCALE_FACTORS, Status, concatenate
 from cosmogen_esr.evolution.naming import named_in_order, named_like
 from cosmogen_esr.evolution.simplifying import simplified
 from cosmogen_esr.evolution.trees import Genetics, Tree, seeded
@@ -85,7 +85,7 @@ class History:
 
     def born(self) -> Columns:
         """Return the lineage and the pre-test of the evolved rows."""
-        return {name: np.concatenate([x[name] for x in self.births]) for name in self.births[0]}
+        return concatenate(self.births)
 
     def tree(self, model: int) -> Tree:
         return self.genetics.tree(self.formulas.codes[model])
@@ -123,7 +123,7 @@ class History:
         fate[places] = self._novelty(formulas, keys)
         new = np.flatnonzero(fate[places] == Fate.FITTED)
         tested = self._evaluator.pretest(formulas[new])
-        fate[places[new[tested["reason"] != 0]]] = Fate.UNPHYSICAL
+        fate[places[new[tested["status"] == Status.REJECTED]]] = Fate.UNPHYSICAL
 
         taken = int(np.searchsorted(np.cumsum(fate == Fate.FITTED), wanted)) + 1
         self.fates.update(map(Fate, fate[:taken].tolist()))
@@ -141,7 +141,7 @@ class History:
         self.index.extend(formulas.codes[new], keys[new])
         repeats = np.flatnonzero((fate[places] == Fate.DUPLICATES) & (places < taken))
         self._respell(formulas[repeats], keys[repeats])
-        return np.compress(tested["reason"][: len(new)] == 0, ids)
+        return np.compress(fate[places[new]] == Fate.FITTED, ids)
 
     def _within_limits(self, proposals: Sequence[Proposal]) -> tuple[IntArray, Formulas]:
         """Return the places of the proposals that are not too large or deep, and their formulas."""

@@ -33,6 +33,7 @@ def test_evolve_writes_the_kind_of_catalogue_that_run_does(cli, screened, tmp_pa
         assert row.chi2 is None or twin.chi2 < row.chi2 + 0.05  # its domain may be narrower
 
 
+@pytest.mark.slow
 def test_a_killed_search_resumes_on_other_ranks_to_the_same_catalogue(tmp_path):
     evolve(tmp_path / "whole", *SMALL)
     options = [part for setting in SMALL for part in ("--set", setting)]

@@ -37,7 +37,7 @@ def test_killed_run_resumes_on_other_ranks_to_the_same_catalogue(tmp_path):
     finished = subprocess.run([*mpirun(3), *command], capture_output=True, text=True, check=True)
     assert_same_catalogue(tmp_path / "whole", tmp_path / "killed é")
     assert cosmogen_esr.open_catalogue(tmp_path / "killed é").header.ranks == 3
-    assert finished.stdout.count("ΛCDM") == 1
+    assert finished.stdout.count("ΛCDM:") == 1
     assert "left]" in finished.stderr
 
 

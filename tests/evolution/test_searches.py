@@ -3,6 +3,7 @@ import random
 import numpy as np
 import pytest
 
+from cosmogen_esr.engines.columns import Status
 from cosmogen_esr.evolution import paper, refiner
 from cosmogen_esr.evolution.history import NO_PARENT, Fate
 from cosmogen_esr.expressions.collapse import collapses
@@ -50,7 +51,10 @@ def assert_each_row_adds_a_domain(history, space=FLUID):
 def test_the_papers_search_fits_a_large_first_generation_and_then_lambda_at_a_time():
     history, evaluator = evolved()
     born = history.born()
-    assert np.bincount(born["generation"][born["reason"] == 0]).tolist() == [200] + [50] * 5
+    assert (
+        np.bincount(born["generation"][born["status"] != Status.REJECTED]).tolist()
+        == [200] + [50] * 5
+    )
     assert len(evaluator.fitted) == history.fates[Fate.FITTED] == 450
     assert_each_row_adds_a_domain(history)
 
@@ -71,7 +75,7 @@ def test_parents_are_earlier_winners_and_both_mate_and_mutate():
     chi2, is_child = fits(born["fingerprint"])["chi2"], born["generation"] > 0
     first, second = born["parents"][is_child].T
     assert (born["generation"][first] < born["generation"][is_child]).all()
-    assert (born["reason"][first] == 0).all()
+    assert (born["status"][first] != Status.REJECTED).all()
     assert chi2[first].mean() < 0.6 * chi2.mean()  # the best of four averages 0.4
     assert 0.2 < (second == NO_PARENT).mean() < 0.8
 

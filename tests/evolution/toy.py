@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cosmogen_esr.engines.columns import HISTORY_SCALE_FACTORS
+from cosmogen_esr.engines.columns import HISTORY_SCALE_FACTORS, Status
 from cosmogen_esr.evolution.history import History, Proposal
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.grammar import Grammar
@@ -30,7 +30,7 @@ class ToyEvaluator:
 
     def pretest(self, formulas):
         keys = canonical_fingerprints(formulas, self.space)
-        return {"reason": ((keys % 5 == 1) & self.rejects).astype(np.uint32)}
+        return {"status": np.where((keys % 5 == 1) & self.rejects, Status.REJECTED, Status.PENDING)}
 
     def fit(self, formulas, ids):
         self.fitted += formulas.text().astype(str).tolist()
