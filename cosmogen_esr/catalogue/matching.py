@@ -9,7 +9,7 @@ import numpy as np
 from cosmogen_esr.arrays import BoolArray, IntArray
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.identity import viable_masks
-from cosmogen_esr.expressions.masks import Masks
+from cosmogen_esr.expressions.masks import Masks, every_sample
 from cosmogen_esr.expressions.postfix import Codes
 from cosmogen_esr.expressions.renaming import Fingerprints
 from cosmogen_esr.expressions.space import Space
@@ -38,6 +38,7 @@ class ModelIndex:
         self.formulas, self.space = formulas, space
         self._rows = np.argsort(fingerprints, kind="stable")
         self._keys = fingerprints[self._rows]
+        self._domains: dict[Space, Masks] = {}
 
     def extend(self, codes: Codes, fingerprints: Fingerprints) -> None:
         order = np.argsort(fingerprints, kind="stable")
@@ -88,9 +89,19 @@ class ModelIndex:
         is_open = found.row[asked] == ABSENT
         if is_open.any():
             asked, rivals = asked[is_open], rivals[is_open]
-            masks = _masks(formulas[asked], space), _masks(self.formulas[rivals], space)
+            masks = _masks(formulas[asked], space), self._masks_of(rivals, space)
             _compare_domains(asked, rivals, *masks, found)
         return found
+
+    def _masks_of(self, rows: IntArray, space: Space) -> Masks:
+        """Return some rows' domains. They are kept, since the same rows are met again."""
+        kept = self._domains.get(space)
+        if kept is None or len(kept) < len(self.formulas):
+            shape = 2 * len(self.formulas), len(every_sample(len(space.samples)))
+            kept = self._domains[space] = np.zeros(shape, np.uint64)
+        missing = rows[~kept[rows].any(axis=1)]
+        kept[missing] = _masks(self.formulas[missing], space)
+        return kept[rows]
 
 
 def _masks(formulas: Formulas, space: Space) -> Masks:
