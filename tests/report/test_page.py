@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from cosmogen_esr import open_catalogue, write_report
-from tests.catalogue.samples import HOSTILE, made_up
+from tests.catalogue.samples import FORMAT_1, HOSTILE, made_up
 
 pytestmark = [
     pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH"),
@@ -128,3 +128,15 @@ def test_without_scripts_it_shows_the_best_model(browser, file):
         page.goto(file.as_uri())
         assert "D = −0.7" in chosen(page)
         assert page.evaluate(THICK_CURVES) == [11] * 4
+
+
+def test_several_catalogues_are_compared(browser, cli, tmp_path):
+    copy, output = shutil.copytree(FORMAT_1, tmp_path / LABEL), tmp_path / "both.html"
+    assert cli("report", FORMAT_1, copy, "--output", output)[0] == 0
+    page = browser.new_page(offline=True)
+    page.goto(output.as_uri())
+    assert LABEL in page.text_content("#comparison")
+    assert page.locator("#comparison svg").count() >= 3
+    assert page.evaluate("[window.ran, document.scripts.length]") == [None, 1]
+    status, _, error = cli("report", FORMAT_1, made_up(tmp_path / "eos"), "--output", output)
+    assert (status, "ansatz" in error) == (2, True)
