@@ -70,7 +70,7 @@ def _against_lambda_cdm(catalogue: Catalogue, rows: Sequence[Row]) -> str | None
     text = "" if row is rows[0] else f"The next is {_named(row)}. "
     text += f"Against ΛCDM it has Δχ² = {row.delta_chi2:+z.1f}".replace("-", "−")
     if row.n_parameters is not None:
-        text += f" with {counted(row.n_parameters, 'more parameter')}"
+        text += f" with {counted(row.n_parameters, 'more parameter')}".replace(" 0 ", " no ")
     if row.description_length is not None and baseline.description_length is not None:
         saved = baseline.description_length - row.description_length
         text += f", and a description that is {abs(saved):.1f} nats "

@@ -32,9 +32,6 @@ def show(renderable: object) -> None:
     sys.stdout.write("".join(f"{line.rstrip()}\n" for line in lines))
 
 
-_show = show
-
-
 def note(message: str) -> None:
     sys.stderr.write(f"{_CONTROL.sub(' ', message)}\n")
 

@@ -59,19 +59,19 @@ def history(
 def _x_axis(axes: Axes, panel: StoredPanel) -> None:
     if len(panel.x) == 1:
         axes.set_xlim(-1, 1)
-        axes.set_xticks([0], [f"{panel.x[0]:.3g}" if panel.x_label else " "])
+        axes.set_xticks([0], [f"{panel.x[0]:.3g}" if panel.x_label else ""])
     elif panel.log_x:
         axes.set_xscale("log")
         few_decades = panel.x.max() < 300 * panel.x.min()
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if few_decades else (1,)))
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_formatter(NullFormatter())
-    axes.set_xlabel(plain(panel.x_label) or " ")  # so that all panels line up
+    axes.set_xlabel(plain(panel.x_label))
 
 
-def residuals(rows: Sequence[Row], panel: StoredPanel, style: Style, scale: float = 1) -> Figure:
+def residuals(rows: Sequence[Row], panel: StoredPanel, style: Style) -> Figure:
     """Draw the data, and each model's prediction, as departures from ΛCDM in units of σ."""
-    figure, axes = new_axes(scale)
+    figure, axes = new_axes()
     order = np.argsort(panel.x, kind="stable")
     is_lone = len(order) == 1
     x, data = np.zeros(1) if is_lone else panel.x[order], panel.lambda_cdm[order]

@@ -20,9 +20,8 @@ from cosmogen_esr.report.citations import credits
 from cosmogen_esr.report.exports import as_bibtex
 from cosmogen_esr.report.figures import catalogue_plots, history_figures
 from cosmogen_esr.report.files import output_file, write_text
-from cosmogen_esr.report.style import svg_of
+from cosmogen_esr.report.style import as_tile, svg_of
 
-_RESIDUAL_SCALE = 0.72
 _HEADINGS = {"H0": "H₀", "S8": "S₈", "w0": "w₀", "wa": "wₐ", "D2": "D₂", "D3": "D₃"}
 
 
@@ -79,7 +78,7 @@ def _contents(catalogue: Catalogue) -> dict[str, Any]:
         "front": sorted(fronts, key=lambda row: (row.n_parameters, row.complexity)),
         "plots": catalogue_plots(catalogue, rows),
         "histories": history_figures(catalogue, rows, curves.for_page) if rows else {},
-        "residuals": [curves.residuals(rows, x, curves.for_page, _RESIDUAL_SCALE) for x in panels],
+        "residuals": [as_tile(curves.residuals(rows, x, curves.for_page)) for x in panels],
         "settings": tables.settings(header.campaign, header.provenance),
         "credits": credits(catalogue),
         "bibtex": as_bibtex(catalogue),
@@ -96,6 +95,7 @@ def _render(contents: Mapping[str, Any]) -> str:
     )
     environment.filters |= {"mathml": mathml, "svg": _inline, "number": tables.number}
     environment.filters["unbroken"] = _unbroken
+    environment.tests["lambda_cdm"] = wording.is_lambda_cdm
     return environment.get_template("page.html").render(contents, details=tables.details)
 
 

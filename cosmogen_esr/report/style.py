@@ -48,10 +48,17 @@ def new_figure(columns: int = 1, rows: int = 1) -> Figure:
     return figure
 
 
-def new_axes(scale: float = 1) -> tuple[Figure, Axes]:
+def new_axes() -> tuple[Figure, Axes]:
     figure = new_figure()
-    figure.set_size_inches(scale * SIZE[0], scale * SIZE[1])
     return figure, figure.axes[0]
+
+
+def as_tile(figure: Figure) -> Figure:
+    """Shrink a figure for a grid. Fixed margins line the tiles up, and halve the time to draw."""
+    figure.set_size_inches(0.72 * SIZE[0], 0.72 * SIZE[1])
+    figure.set_layout_engine(None)
+    figure.axes[0].set_position((0.19, 0.17, 0.77, 0.73))
+    return figure
 
 
 def add_legend(axes: Axes) -> None:
