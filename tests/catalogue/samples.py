@@ -130,7 +130,9 @@ def made_up(folder, *, note="", data="desi-dr2", unfinished=None):
         "version": "0.2.0",
         "class": "3.4.5",
         "calibration": "ppf",
-        "data": {name: {"citation": f"The makers of {name}"} for name in campaign["data"]},
+        "data": {
+            name: {"citation": f"The makers of {name}", "sha256": {}} for name in campaign["data"]
+        },
         "baseline_priors": {"wCDM": {"D": UNIFORM}, "w0waCDM": {"D": UNIFORM, "D2": UNIFORM}},
     }
     counts = {"trees": 90, "functions": 20, "models": 7, "passed": 6, "screened": 6}

@@ -131,12 +131,13 @@ def test_without_scripts_it_shows_the_best_model(browser, file):
 
 
 def test_several_catalogues_are_compared(browser, cli, tmp_path):
-    copy, output = shutil.copytree(FORMAT_1, tmp_path / LABEL), tmp_path / "both.html"
+    name = "<script>$x^$"
+    copy, output = shutil.copytree(FORMAT_1, tmp_path / name), tmp_path / "both.html"
     assert cli("report", FORMAT_1, copy, "--output", output)[0] == 0
     page = browser.new_page(offline=True)
     page.goto(output.as_uri())
-    assert LABEL in page.text_content("#comparison")
+    assert name in page.text_content("#comparison")
     assert page.locator("#comparison svg").count() >= 3
-    assert page.evaluate("[window.ran, document.scripts.length]") == [None, 1]
+    assert page.evaluate("document.scripts.length") == 1
     status, _, error = cli("report", FORMAT_1, made_up(tmp_path / "eos"), "--output", output)
     assert (status, "ansatz" in error) == (2, True)
