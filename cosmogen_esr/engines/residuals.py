@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cosmogen_esr.arrays import FloatArray, IntArray
 from cosmogen_esr.engines.data import Data
@@ -87,7 +88,7 @@ def _differences(likelihood: Likelihood, observables: FloatArray) -> FloatArray:
     return np.asarray(differences)
 
 
-def _places(likelihood: Likelihood, sizes: FloatArray) -> tuple[np.ndarray, FloatArray]:
+def _places(likelihood: Likelihood, sizes: FloatArray) -> tuple[NDArray[np.str_], FloatArray]:
     """Return what each datum mostly measures, and where: at a multipole, or at a value of √a."""
     window = likelihood.window
     parts, places = np.full(len(likelihood.data), "", _PARTS.dtype), np.ones(len(likelihood.data))
@@ -99,7 +100,9 @@ def _places(likelihood: Likelihood, sizes: FloatArray) -> tuple[np.ndarray, Floa
             strengths *= ~np.isin(_PARTS[columns], SCALARS)
         parts[row] = _PARTS[columns[strengths.argmax()]]
         own = _PARTS[columns] == parts[row]
-        places[row] = np.average(_ABSCISSAE[columns[own]], weights=weights[own])
+        # Interpolation's signed weights give √a exactly. A band power's far tails must not count.
+        power = 1 if parts[row] in CURVES else 2
+        places[row] = np.average(_ABSCISSAE[columns[own]], weights=weights[own] ** power)
     return parts, np.where(np.isin(parts, SCALARS), 1e-9, places)
 
 
