@@ -100,9 +100,9 @@ def _places(likelihood: Likelihood, sizes: FloatArray) -> tuple[NDArray[np.str_]
             strengths *= ~np.isin(_PARTS[columns], SCALARS)
         parts[row] = _PARTS[columns[strengths.argmax()]]
         own = _PARTS[columns] == parts[row]
-        # Interpolation's signed weights give √a exactly. A band power's far tails must not count.
-        power = 1 if parts[row] in CURVES else 2
-        places[row] = np.average(_ABSCISSAE[columns[own]], weights=weights[own] ** power)
+        if parts[row] in SPECTRA:  # a band power's far tails must not move it
+            own &= np.abs(weights) > 0.2 * np.abs(weights[own]).max()
+        places[row] = np.average(_ABSCISSAE[columns[own]], weights=weights[own])
     return parts, np.where(np.isin(parts, SCALARS), 1e-9, places)
 
 

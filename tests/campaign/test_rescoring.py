@@ -16,7 +16,7 @@ def test_the_best_rows_keep_their_ids_and_get_the_fits_of_the_new_data(screened,
         assert rescored.row(row.id).formula == rescored.find(row.formula).formula == row.formula
         assert rescored.row(row.id).chi2_by_data == pytest.approx(again.chi2_by_data)
         assert rescored.row(row.id).delta_chi2 == pytest.approx(again.delta_chi2)
-    assert [row.name for row in rescored.baselines] == ["LCDM", "wCDM", "w0waCDM"]
+    assert [row.name for row in rescored.baselines] == ["ΛCDM", "wCDM", "w0waCDM"]
 
 
 def test_another_selection_does_not_resume_from_the_last_one(cli, screened, tmp_path):
