@@ -6,6 +6,7 @@ import numpy as np
 
 from cosmogen_esr.catalogue.results import Results
 from cosmogen_esr.cosmology.space import ANSATZE
+from cosmogen_esr.engines.protocol import parameter_names
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.settings.schema import Campaign, Pretest, Range
@@ -28,10 +29,8 @@ def baseline(campaign: Campaign, name: str = "LCDM") -> tuple[Campaign, Formulas
         "pretest": _OPEN_LIMITS,
     }
     if mock := campaign.mock:  # the planted model must stay as it is
-        planted = parse(mock.formula).text()[0].decode() if mock.formula else ""
-        fixed = {
-            k: x for k, x in campaign.parameters.fixed.items() if k in _PRIORS and k in planted
-        }
+        held = parameter_names(parse(mock.formula)) if mock.formula else ()
+        fixed = {name: x for name, x in campaign.parameters.fixed.items() if name in held}
         changes["mock"] = mock.model_copy(
             update={"ansatz": mock.ansatz or campaign.ansatz, "parameters": fixed | mock.parameters}
         )

@@ -9,6 +9,7 @@ from cosmogen_esr.expressions import elementary
 from cosmogen_esr.expressions.evaluation import Workspace
 
 _LARGEST_W = 1e100
+_LARGEST_LOG_F = 1e10  # beyond it, ln f has too few digits left to show how it changes
 
 
 @inline_kernel
@@ -20,12 +21,20 @@ def fill_history(
 
 
 @inline_kernel
-def doubt_in_step(ansatz: int, f: Workspace, step: float, w: FloatArray, i: int) -> float:
-    """Return roughly how wrong the change of ln ρ up to a node could be, if w varies too fast."""
-    if ansatz != EOS:
-        return 0.0
-    unexplained = (f.first[i - 1] + f.first[i]) / 2 * step - (w[i] - w[i - 1])
-    return float(min(abs(unexplained), 1.0) * step) if math.isfinite(unexplained) else 0.0
+def doubt_in_step(
+    ansatz: int, f: Workspace, step: float, w: FloatArray, mean: float, i: int
+) -> float:
+    """Return about how wrong the change of ln ρ up to a node is, given the mean w it implies.
+
+    Where w comes from ρ, the two disagree if rounding has swallowed the change. Where ρ comes from
+    w, slopes that do not explain the change in w show that it varies between the nodes.
+    """
+    change = w[i] - w[i - 1]
+    if ansatz == EOS:
+        miss = min(abs((f.first[i - 1] + f.first[i]) / 2 * step - change), 1.0)
+    else:
+        miss = 3 * max(abs(mean - (w[i] - change / 2)) - abs(change) / 2, 0.0)
+    return float(miss * step) if math.isfinite(miss) else 0.0
 
 
 @inline_kernel
@@ -63,7 +72,7 @@ def _from_density(f: Workspace, density: FloatArray, w: FloatArray) -> bool:
     for i in range(first):
         w[i] = w[first]
         density[i] = density[first] * (f.grid[first] / f.grid[i]) ** (3 * (1 + w[i]))
-    return first >= 0
+    return first >= 0 and abs(scale_today) < _LARGEST_LOG_F
 
 
 @inline_kernel

@@ -117,14 +117,12 @@ def judge(
     is_dense = len(fluid.w) == len(DENSE_GRID)
     for i in range(len(fluid.w)):
         if exceeds_share(fluid, i, W_MATTERS_ABOVE):
-            between = _w_before(fluid, i) if is_dense and i > 0 else fluid.w[i]
+            between = fluid.w[i]
+            if is_dense and i > 0:
+                between = _w_before(fluid, i)
+                doubt += _doubt_before(fluid, between, i)
             lowest, highest = min(lowest, fluid.w[i], between), max(highest, fluid.w[i], between)
             is_finite &= math.isfinite(fluid.w[i] + fluid.density[i])
-            if is_dense and i > 0:
-                in_step = doubt_in_step(
-                    fluid.ansatz, fluid.workspace, fluid.steps[i - 1], fluid.w, i
-                )
-                doubt += in_step * min(fluid.density[i] * fluid.to_ratio[i], 1.0)
     at_start = fluid.w[0] if fluid.density[0] > DENSITY_FLOOR else -math.inf
     below, above = w_limits[0] - lowest, highest - w_limits[1]
     fluid.excess[0] = max(0.0, at_start, below, above)
@@ -133,6 +131,12 @@ def judge(
     if max(below, above) > _ROUNDING:
         return Verdict.W_TOO_LOW.value if below > above else Verdict.W_TOO_HIGH.value
     return Verdict.VIABLE.value if is_finite and doubt < _MOST_DOUBT else Verdict.IMPRECISE.value
+
+
+@inline_kernel
+def _doubt_before(fluid: Fluid, between: float, i: int) -> float:
+    doubt = doubt_in_step(fluid.ansatz, fluid.workspace, fluid.steps[i - 1], fluid.w, between, i)
+    return float(doubt * min(fluid.density[i] * fluid.to_ratio[i], 1.0))
 
 
 @inner_kernel

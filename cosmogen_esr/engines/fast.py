@@ -11,7 +11,7 @@ from cosmogen_esr.compiled import kernel
 from cosmogen_esr.cosmology.background import NODES
 from cosmogen_esr.cosmology.fluid import DENSE_GRID, Fluid, density_at_nodes, judge, w_slope
 from cosmogen_esr.cosmology.history import History
-from cosmogen_esr.cosmology.parameters import NAMES, Cosmology
+from cosmogen_esr.cosmology.parameters import INDEX, NAMES, Cosmology
 from cosmogen_esr.cosmology.priors import fixed_values, free_masks
 from cosmogen_esr.cosmology.space import ANSATZE
 from cosmogen_esr.cosmology.verdicts import Verdict
@@ -38,20 +38,23 @@ from cosmogen_esr.engines.response import FEATURES
 from cosmogen_esr.engines.scores import scores
 from cosmogen_esr.engines.search.best import BEST_FIT, BestFits
 from cosmogen_esr.engines.search.fitter import Fitter
-from cosmogen_esr.engines.search.profile import copy, new_box
+from cosmogen_esr.engines.search.profile import Box, copy, new_box
 from cosmogen_esr.expressions.evaluation import load
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.identity import independent_parameters
 from cosmogen_esr.expressions.operators import PARAMETER_NAMES
 from cosmogen_esr.expressions.postfix import Codes
-from cosmogen_esr.likelihoods.likelihood import Scorer, new_scorer, score
+from cosmogen_esr.likelihoods.likelihood import Likelihood, Scorer, new_scorer, score
 from cosmogen_esr.likelihoods.observables import SCALARS
+from cosmogen_esr.likelihoods.priors import gaussian_prior
 from cosmogen_esr.settings.schema import Campaign
 
 DERIVED_SCALARS = tuple(name for name in SCALARS if name not in NAMES)
 _HISTORY_NODES = np.abs(DENSE_GRID[:, None] - HISTORY_SCALE_FACTORS).argmin(axis=0)
 # An error in the spectra moves χ² in proportion to the residuals: by about 1 at this misfit.
 _MAX_MISFIT = 100.0
+_FAINTNESS = 3.0  # a pull's error, in widths of the prior
+_STEEPEST = 1e6  # beyond it, w has no slope today
 _REASONS = np.array([verdict.reason.encode() for verdict in Verdict])
 
 
@@ -85,9 +88,10 @@ class FastEngine:
         lower, upper = np.array([campaign.parameters.bounds(name) for name in NAMES]).T
         has_peaks = any(len(fitted[i].data) > 100 for i in self._reads_spectra)
         box = new_box(lower, upper, calibration.centre[FEATURE.angle] * has_peaks)
+        pulls = [] if has_peaks else _tie_breakers(box)
         # The search is faster with the fixed parameters folded into fewer terms.
         polynomial, spectra = calibration.with_fixed(campaign.parameters.fixed)
-        scorer, _ = new_scorer(fitted, basis_of(spectra, correction))
+        scorer, _ = new_scorer(fitted + pulls, basis_of(spectra, correction))
         self.fitter = Fitter(campaign, polynomial, scorer, box)
 
     def observables(self, history: History, cosmology: Cosmology[float]) -> FloatArray:
@@ -115,8 +119,8 @@ class FastEngine:
         columns["status"][is_rejected] = Status.REJECTED
         columns["reason"] = np.where(is_rejected, _REASONS[fits["verdict"]], columns["reason"])
         rows = np.flatnonzero(columns["status"] == Status.OK)
-        independent, chi2 = columns["n_parameters"][rows], columns["chi2"][rows]
-        found = scores(self.fitter, formulas[rows], fits[rows], masks[rows], independent, chi2)
+        known = {name: columns[name][rows] for name in ("n_parameters", "chi2", "w")}
+        found = scores(self.fitter, formulas[rows], fits[rows], masks[rows], known)
         for name, column in blank(found, len(fits)).items():
             if name.removeprefix("errors/") not in PARAMETER_NAMES[len(held) :]:
                 column[rows] = found[name]
@@ -169,6 +173,7 @@ class FastEngine:
         else:
             is_trusted &= self._is_calibrated(predictions)
         checks = zip(self.data.checked, by_data[len(fitted) :], strict=True)
+        slope = predictions.w_slope
         return {
             "status": np.where(is_finite, Status.OK, Status.FAILED).astype(np.uint8),
             "reason": np.where(is_finite, b"", b"the fast engine's chi2 is not finite"),
@@ -185,7 +190,7 @@ class FastEngine:
             },
             **{f"derived/{name}": column for name, column in derived.items()},
             "derived/w0": predictions.w[:, -1],
-            "derived/wa": 0 - predictions.w_slope,
+            "derived/wa": np.where(np.abs(slope) < _STEEPEST, 0 - slope, np.nan),
             "w": predictions.w.clip(-1e6, 1e6).astype(np.float32),
         }
 
@@ -200,6 +205,15 @@ class FastEngine:
         priors, ansatz = self.campaign.parameters.priors, ANSATZE[self.campaign.ansatz]
         fixed = sum(1 << axis for axis, prior in enumerate(priors) if prior.low == prior.high)
         return independent_parameters(formulas, ansatz.up_to_factor, fixed).astype(np.uint8)
+
+
+def _tie_breakers(box: Box) -> list[Likelihood]:
+    """Return faint pulls to the start, so that all models stop alike where the data are flat."""
+    return [
+        gaussian_prior(name, unit * box.start[i], unit * _FAINTNESS * (box.upper[i] - box.lower[i]))
+        for name, unit, i in (("H0", 100, INDEX.h), ("omega_b", 1, INDEX.omega_b))
+        if box.lower[i] < box.upper[i]
+    ]
 
 
 def _as_fit(formula: Formulas, point: Point) -> BestFits:

@@ -101,7 +101,7 @@ def _places(likelihood: Likelihood, sizes: FloatArray) -> tuple[NDArray[np.str_]
         parts[row] = _PARTS[columns[strengths.argmax()]]
         own = _PARTS[columns] == parts[row]
         if parts[row] in SPECTRA:  # a band power's far tails must not move it
-            own &= np.abs(weights) > 0.2 * np.abs(weights[own]).max()
+            own &= strengths > 0.2 * strengths.max()
         places[row] = np.average(_ABSCISSAE[columns[own]], weights=weights[own])
     return parts, np.where(np.isin(parts, SCALARS), 1e-9, places)
 

@@ -10,7 +10,7 @@ from scipy.special import log_ndtr
 
 from cosmogen_esr.arrays import BoolArray, Columns, FloatArray, IntArray
 from cosmogen_esr.cosmology.parameters import NAMES
-from cosmogen_esr.cosmology.priors import bits_of
+from cosmogen_esr.cosmology.priors import bits_of, free_masks
 from cosmogen_esr.cosmology.scatter import AXES
 from cosmogen_esr.cosmology.space import ANSATZE
 from cosmogen_esr.cosmology.verdicts import Verdict
@@ -53,30 +53,28 @@ class Posteriors:
 
     def errors(self) -> dict[str, FloatArray]:
         """Return each marginal error, or NaN where the prior says about as much as the data."""
-        variances = np.diagonal(np.linalg.inv(self._regular), axis1=1, axis2=2)
-        errors = np.sqrt(np.where(variances < 0.5 / _FLAT, variances, np.nan)) * self._widths
+        errors = _measured_errors(np.linalg.inv(self._regular)) * self._widths
         return dict(zip(self._names, errors.T, strict=True))
 
     def ln_cosmological_occam(self) -> FloatArray:
         """Return the log of the mean likelihood over the cosmological prior, less its peak."""
         total = -np.linalg.slogdet(self._regular[:, AXES:, AXES:] / _FLAT)[1] / 2
-        variances = np.diagonal(self._given_formula, axis1=1, axis2=2)
+        errors = _measured_errors(self._given_formula)
         for k in range(AXES, len(self._names)):
             # Only the part of the Gaussian that is inside the nearer bound counts.
             low, high, _ = self._priors[k]
-            error, value = np.sqrt(variances[:, k - AXES]), self._values[:, k]
+            error, value = errors[:, k - AXES], self._values[:, k]
             pull = self._gradient[:, k] * error
             room = np.minimum(value - low, high - value) / self._widths[:, k] / error
             pull = np.where(room < 1e-3, np.abs(pull), 0)
-            total += np.where(error**2 < 0.5 / _FLAT, log_ndtr(room - pull) + pull**2 / 2, 0)
+            total += np.nan_to_num(log_ndtr(room - pull) + pull**2 / 2)
         return np.asarray(total)
 
     def parameter_terms(self) -> FloatArray:
         """Return ½ ln Iᵢᵢ + ln|θᵢ| − ½ ln 3, or ln 2 if that is more; 0 if it is not free."""
         own, mixed = self._fisher[:, :AXES, :AXES], self._fisher[:, :AXES, AXES:]
         absorbed = ((mixed @ self._given_formula) * mixed).sum(axis=2)
-        expected = (np.diagonal(own, axis1=1, axis2=2) - absorbed).clip(1e-300)
-        expected = expected / self._widths[:, :AXES] ** 2
+        expected = (np.diagonal(own, axis1=1, axis2=2) - absorbed) / self._widths[:, :AXES] ** 2
         # At a free minimum I is the observed curvature. On an edge, that means nothing.
         sizes = np.abs(self._values[:, :AXES])
         steps = np.minimum(0.3 / np.sqrt(expected.clip(1e-300)), 0.05 * sizes)
@@ -87,19 +85,23 @@ class Posteriors:
         return np.where(self._is_free, terms, 0)
 
 
+def _measured_errors(covariance: FloatArray) -> FloatArray:
+    """Return the errors that owe more to the data than to the prior, and else NaN."""
+    variances = np.diagonal(covariance, axis1=1, axis2=2)
+    from_prior = _FLAT * (covariance**2).sum(axis=2)
+    return np.sqrt(np.where(from_prior < variances / 2, variances, np.nan))
+
+
+@np.errstate(invalid="ignore", over="ignore")  # what is not measured is NaN
 def scores(
-    fitter: Fitter,
-    formulas: Formulas,
-    fits: BestFits,
-    masks: IntArray,
-    independent: IntArray,
-    chi2: FloatArray,
+    fitter: Fitter, formulas: Formulas, fits: BestFits, masks: IntArray, known: Columns
 ) -> Columns:
-    """Return the columns of scores for viable fits, whose whole χ² is `chi2`."""
+    """Return the columns of scores for viable fits, given their `chi2`, `n_parameters` and `w`."""
+    chi2, independent = known["chi2"], known["n_parameters"]
     posteriors = Posteriors(fitter, formulas, fits, masks)
     terms = posteriors.parameter_terms()
     loss, cost, zeroed = _shortest(fitter, formulas, fits, masks, independent, terms)
-    is_costly = ~_is_lambda_cdm(fitter, formulas, independent == 0)
+    is_costly = ~_is_lambda_cdm(fitter, formulas, independent == 0, known["w"])
     structure, constants = code_lengths(formulas)
     lengths = {
         "likelihood": (chi2 + loss) / 2,
@@ -155,7 +157,9 @@ def _shortest(
     return loss, cost, zeroed
 
 
-def _is_lambda_cdm(fitter: Fitter, formulas: Formulas, has_no_parameter: BoolArray) -> BoolArray:
+def _is_lambda_cdm(
+    fitter: Fitter, formulas: Formulas, has_no_parameter: BoolArray, w: FloatArray
+) -> BoolArray:
     ansatz = ANSATZE[fitter.campaign.ansatz]
     own, wanted = (
         residues_of(x.codes, x.constants)[identifying_field(ansatz.up_to_factor)]
@@ -163,4 +167,6 @@ def _is_lambda_cdm(fitter: Fitter, formulas: Formulas, has_no_parameter: BoolArr
     )
     found = has_no_parameter.copy()
     found[has_no_parameter] = own == wanted
-    return found
+    # Exact arithmetic does not know the value of a fixed parameter.
+    holds_fixed = formulas.parameter_mask != free_masks(formulas, fitter.campaign.parameters.priors)
+    return np.asarray(found | (has_no_parameter & holds_fixed & (w == -1).all(axis=1)))

@@ -70,3 +70,10 @@ def test_lambda_cdm_wins_on_its_own_mocks_of_the_background(tmp_path):
 @pytest.mark.parametrize(("name", "error_scale"), [("desi", 1), ("desi", 0.02), ("desi-eos", 0.02)])
 def test_lambda_cdm_wins_on_its_own_mocks(name, error_scale, tmp_path):
     assert_lambda_cdm_wins(name, tmp_path, f"mock={{noise=true, error_scale={error_scale}}}")
+
+
+def test_the_baselines_see_the_same_mock_when_its_parameters_are_fixed_ones():
+    campaign = load_campaign("background", ["parameters.D=1.5", 'mock.formula="a + D3"'])
+    settings, _ = baseline(campaign, "w0waCDM")
+    ours, theirs = (planted(x, x.mock)[0].density for x in (campaign, settings))
+    np.testing.assert_array_equal(ours, theirs)

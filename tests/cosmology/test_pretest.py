@@ -106,3 +106,8 @@ def test_a_density_that_underflows_is_floored_for_class():
 def test_a_pole_has_no_history():
     with pytest.raises(ModelError, match="pole"):
         history_of("fluid", parse("a - D"), np.array([0.5]))
+
+
+def test_a_density_whose_change_is_lost_between_two_huge_factors_has_no_history():
+    with pytest.raises(ModelError, match="resolve"):
+        history_of("fluid", parse("exp(a + exp(D))/exp(exp(D))"), np.array([38.0]))

@@ -5,9 +5,11 @@ from hypothesis import strategies as st
 from scipy.optimize import least_squares
 
 import cosmogen_esr
+from cosmogen_esr.campaign.baselines import baseline
 from cosmogen_esr.engines.calibration import coverage_of
 from cosmogen_esr.engines.columns import Status
 from cosmogen_esr.engines.fast import _as_fit
+from cosmogen_esr.engines.protocol import point_of
 from cosmogen_esr.engines.registry import fast_engine
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.parsing import parse
@@ -142,3 +144,32 @@ def test_data_that_tensions_does_not_fit_exclude_its_winners(cli, screened):
     assert checked.check["pantheon-plus"] == pytest.approx(at_fit.chi2 - lambda_cdm.chi2)
     assert checked.chi2 == fit("a - D", "check=[]").chi2
     assert "exclude" in cli("top", screened)[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "limit"), [("(exp(D) + 1/a)**exp(D)", "exp(1/a)"), ("D + exp(a + exp(D))", "exp(a)")]
+)
+def test_rounding_is_not_mistaken_for_a_better_history(text, limit):
+    """At large D these are their limits, but floating point turns ρ into a staircase."""
+    settings = ["parameters.D={min=10, max=50}"]
+    row, expected = (
+        cosmogen_esr.fit(x, "background", engine="fast", overrides=settings) for x in (text, limit)
+    )
+    assert row.chi2 == pytest.approx(expected.chi2, abs=0.05)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_probe_with_almost_no_dark_energy_does_not_freeze_the_fit(seed):
+    data = 'data=["desi-dr2", "bbn", "union3"]'
+    campaign = load_campaign("background", [data, "mock.noise=true", f"seed={seed}"])
+    settings, formula = baseline(campaign, "w0waCDM")
+    engine = fast_engine(settings, coverage_of(settings))
+    found, names = engine.fit(formula), settings.parameters.fitted
+
+    def residuals(values):
+        point = point_of(settings, found) | dict(zip(names, values, strict=True))
+        return engine.predictions(formula, _as_fit(formula, point)).residuals[0]
+
+    start = [found[f"parameters/{name}"].item() for name in names]
+    polished = 2 * least_squares(residuals, start, x_scale="jac").cost + engine._ledger.floors.sum()
+    assert found["chi2"] == pytest.approx(polished, abs=0.01)

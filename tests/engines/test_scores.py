@@ -131,3 +131,23 @@ def test_errors_are_plancks_published_ones():
     errors = cosmogen_esr.fit("1", "desi", engine="fast", overrides=[data]).errors
     published = {"h": 0.006, "omega_cdm": 0.0014, "omega_b": 0.00015, "n_s": 0.0044}
     assert {name: errors[name] for name in published} == pytest.approx(published, rel=0.1)
+
+
+def test_models_stop_at_one_place_along_a_flat_direction_so_that_their_evidences_compare():
+    """Supernovae alone measure Ω_m and w. Their Bayes factor hardly depends on the others."""
+    alone, priors = 'data=["union3"]', ("parameters.h=0.68", "parameters.omega_b=0.0222")
+    free, held = (
+        fit("D", alone, *more).log_evidence - fit("-1", alone, *more).log_evidence
+        for more in ((), priors)
+    )
+    assert free == pytest.approx(held, abs=0.25)
+    assert (fit("-1", alone).at_edge, fit("-1", alone).errors) == ([], {})
+
+
+def test_a_fixed_parameter_can_spell_lambda_cdm():
+    row = fit("D + 0*a", "parameters.D=-1")
+    assert row.description_length == row.chi2 / 2
+
+
+def test_a_slope_that_diverges_today_is_unknown():
+    assert "wa" not in fit("D - sqrt(1 - a)").derived

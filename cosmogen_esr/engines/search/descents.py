@@ -12,7 +12,7 @@ from cosmogen_esr.cosmology.fluid import Fluid, density_at_nodes
 from cosmogen_esr.cosmology.parameters import NAMES
 from cosmogen_esr.cosmology.scatter import AXES, judge_place, scale_at
 from cosmogen_esr.cosmology.verdicts import Verdict
-from cosmogen_esr.engines.search.profile import Problem, aim, copy, profile
+from cosmogen_esr.engines.search.profile import Problem, aim, copy, profile, to_slopes
 from cosmogen_esr.engines.search.quadratic import (
     Quadratic,
     new_quadratic,
@@ -164,10 +164,8 @@ def take_slopes(fluid: Fluid, problem: Problem, walker: Walker) -> None:
         walk.tilt[k] = 0
         change = 0.0 if k == walk.held else _nudge(k, fluid, walker)
         is_known = change != 0 and fit_traced(math.inf, fluid, problem, walker) < math.inf
-        for row in range(len(walker.centre)):
-            slopes[k, row] = (
-                (problem.residuals[row] - walker.centre[row]) / change if is_known else 0
-            )
+        copy(problem.residuals, slopes[k])
+        to_slopes(walker.centre, 1 / change if is_known else 0.0, slopes[k])
         for j in range(k + 1):
             quadratic.normal[k, j] = quadratic.normal[j, k] = dot(slopes[k], slopes[j])
         quadratic.normal[k, k] += 1e-10 * quadratic.normal[k, k] + 1e-4

@@ -10,7 +10,15 @@ from cosmogen_esr.cosmology.fluid import Fluid, density_at_nodes, trace
 from cosmogen_esr.cosmology.scatter import AXES
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.engines.search.best import BestFits
-from cosmogen_esr.engines.search.profile import Problem, copy, linearise, misfit, profile, restart
+from cosmogen_esr.engines.search.profile import (
+    Problem,
+    copy,
+    linearise,
+    misfit,
+    profile,
+    restart,
+    to_slopes,
+)
 from cosmogen_esr.expressions.evaluation import load
 from cosmogen_esr.expressions.postfix import Codes
 from cosmogen_esr.likelihoods.vectors import dot
@@ -65,8 +73,7 @@ def fill_fisher(
                 ):
                     per_change = 1 / change
                     break
-            for i in range(len(residuals)):
-                slopes[axis, i] = (slopes[axis, i] - residuals[i]) * per_change if per_change else 0
+            to_slopes(residuals, per_change, slopes[axis])
         for k in range(len(slopes)):
             for j in range(k + 1):
                 fisher[row, k, j] = fisher[row, j, k] = dot(slopes[k], slopes[j])

@@ -96,18 +96,28 @@ def restart(point: FloatArray, problem: Problem) -> None:
     problem.spare[_ANCHOR, 0], problem.angle[0] = math.nan, problem.box.angle
 
 
+@inline_kernel
+def to_slopes(before: FloatArray, per_change: float, after: FloatArray) -> None:
+    """Turn residuals into their differences from others, times a factor: 0 if they failed."""
+    for row in range(len(before)):
+        after[row] = (after[row] - before[row]) * per_change if per_change else 0.0
+
+
 @inner_kernel
 def linearise(density: FloatArray, problem: Problem) -> None:
     """Take the Jacobian at the present point, whose residuals are known."""
     box, jacobian, normal = problem.box, problem.jacobian, problem.quadratic.normal
     for k in range(box.count):
         index = box.free[k]
-        change = _DIFFERENCE * problem.point[index]
-        copy(problem.point, problem.trial)
-        problem.trial[index] += change
-        misfit(density, problem.trial, problem, jacobian[k])
-        for row in range(len(problem.residuals)):
-            jacobian[k, row] = (jacobian[k, row] - problem.residuals[row]) * (1 / change)
+        per_change = 0.0
+        for direction in (1, -1):  # a step can leave no dark energy
+            change = direction * _DIFFERENCE * problem.point[index]
+            copy(problem.point, problem.trial)
+            problem.trial[index] += change
+            if misfit(density, problem.trial, problem, jacobian[k]) < math.inf:
+                per_change = 1 / change
+                break
+        to_slopes(problem.residuals, per_change, jacobian[k])
         for j in range(k + 1):
             normal[k, j] = normal[j, k] = dot(jacobian[k], jacobian[j])
         normal[k, k] *= 1 + _RELATIVE_RIDGE
@@ -181,7 +191,7 @@ def profile(density: FloatArray, to_beat: float, tolerance: float, problem: Prob
         margin = max(chi2 - gain - to_beat, 0)
         # The linear model errs by under a tenth of the gain, and by a fiftieth of the drift.
         if not gain > 10 * tolerance + 0.1 * margin:
-            needs_jacobian = drift > 50 * tolerance + 3 * margin
+            needs_jacobian = drift > 50 * tolerance + 3 * margin or (math.isnan(gain) and drift > 0)
             if needs_jacobian:
                 continue
             return _trust_step(chi2, gain, problem)
