@@ -68,6 +68,7 @@ class History:
         none = self._formulas([])
         self.index = ModelIndex(none, canonical_fingerprints(none, space), space)
         self._complete_to = 0
+        self._repeated: set[bytes] = set()  # spellings that need no second look at their domain
         self.enumerated = 0
         self.fates: Counter[Fate] = Counter()
         self.births: list[Columns] = []
@@ -117,8 +118,7 @@ class History:
 
     def admit(self, proposals: Sequence[Proposal], generation: int, wanted: int) -> IntArray:
         """Take proposals in order until so many are new and physical, and return those ids."""
-        fate = np.full(len(proposals), Fate.OVERSIZED)
-        places, formulas = self._within_limits(proposals)
+        fate, places, formulas = self._sift(proposals)
         keys = canonical_fingerprints(formulas, self._space)
         fate[places] = self._novelty(formulas, keys)
         new = np.flatnonzero(fate[places] == Fate.FITTED)
@@ -141,16 +141,20 @@ class History:
         self.index.extend(formulas.codes[new], keys[new])
         repeats = np.flatnonzero((fate[places] == Fate.DUPLICATES) & (places < taken))
         self._respell(formulas[repeats], keys[repeats])
+        self._repeated.update(_spellings(formulas[repeats]))
         return np.compress(fate[places[new]] == Fate.FITTED, ids)
 
-    def _within_limits(self, proposals: Sequence[Proposal]) -> tuple[IntArray, Formulas]:
-        """Return the places of the proposals that are not too large or deep, and their formulas."""
+    def _sift(self, proposals: Sequence[Proposal]) -> tuple[IntArray, IntArray, Formulas]:
+        """Make the cheap checks. Return the fates so far, and the others' places and formulas."""
+        fate = np.full(len(proposals), Fate.OVERSIZED)
         is_small = [len(p.tree) + ANSATZ_NODES <= min(p.largest, self.limit) for p in proposals]
         places = np.flatnonzero(is_small)
         formulas = self._formulas([proposals[place].tree for place in places.tolist()])
         formulas = named_in_order(simplified(formulas, self._space.up_to_factor), self._space)
-        is_allowed = self._grammar.within_limits(formulas)
-        return places[is_allowed], formulas[is_allowed]
+        is_repeat = np.array([text in self._repeated for text in _spellings(formulas)], np.bool_)
+        fate[places[is_repeat]] = Fate.DUPLICATES
+        is_left = self._grammar.within_limits(formulas) & ~is_repeat
+        return fate, places[is_left], formulas[is_left]
 
     def _novelty(self, formulas: Formulas, keys: Fingerprints) -> IntArray:
         """Return each formula's fate, short of the pre-test."""
@@ -176,3 +180,7 @@ class History:
         rows, first = np.unique(found.row[places], return_index=True)
         shorter = formulas[places[first]]
         self.formulas.codes[rows] = named_like(shorter, self.formulas[rows], self._space)
+
+
+def _spellings(formulas: Formulas) -> list[bytes]:
+    return list(map(bytes, formulas.codes))

@@ -20,7 +20,8 @@ def evolve(history: History, settings: Evolve) -> Iterator[int]:
     breed: Breeder = partial(_random_start, history, settings)
     size = settings.first_generation
     for generation in range(MOST_GENERATIONS + 1):
-        entrants = individuals(history.add_generation(generation, size, breed))
+        fitted = history.add_generation(generation, size, breed)
+        entrants = individuals(fitted["id"], fitted["chi2"])
         yield generation
         size = min(settings.offspring, settings.models - history.fates[Fate.FITTED])
         if not (entrants and size):

@@ -1,52 +1,79 @@
 """A (μ + λ) search that starts at the frontier of an enumeration."""
 
 import random
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
 
 import numpy as np
 
-from cosmogen_esr.arrays import Columns, IntArray
+from cosmogen_esr.arrays import Columns, FloatArray, IntArray
 from cosmogen_esr.evolution.history import NO_PARENT, History, Proposal
 from cosmogen_esr.evolution.selecting import Individual, individuals, winners
 from cosmogen_esr.inference.ranking import Table, distinct, pareto_front, rank_values, ranked
 from cosmogen_esr.settings.evolution import Refine
 
+LIFETIME = 300
+"""A parent retires after this many mutants, about as many as it has near neighbours."""
 _KEPT = ("id", "chi2", "w", "family")
 
 
 def frontier(models: Table, count: int) -> Columns:
-    """Return the Pareto front and the best distinct models."""
-    best = _best_distinct(models, ranked(rank_values(models, "chi2")), count)
-    rows = np.union1d(pareto_front(models), best)
-    return {name: models[name][rows] for name in _KEPT}
+    """Return the seeds: the Pareto front, and `count` of the best models."""
+    rows, places = _best(models, rank_values(models, "chi2"), count)
+    front = pareto_front(models)
+    return _population(models, np.append(rows, front), np.append(places, np.zeros_like(front)))
 
 
 def refine(
     history: History, models: Table, settings: Refine, sizes: Iterable[int]
 ) -> Iterator[int]:
     """Add a generation of each size. Parents and offspring compete for the μ places."""
-    population = frontier(models, settings.parents)
+    population, mutants = frontier(models, settings.parents), Counter[int]()
     for generation, size in enumerate(sizes, 1):
-        breed = partial(_mutants, history, individuals(population), settings.tournament)
+        entrants = individuals(population["id"], population["place"])
+        if not entrants:
+            return
+        breed = partial(_mutate, history, entrants, settings.tournament, mutants)
         offspring = history.add_generation(generation, size, breed)
-        offspring["family"] = offspring["id"]
-        both = {name: np.concatenate([population[name], offspring[name]]) for name in _KEPT}
-        rows = _best_distinct(both, ranked(both["chi2"]), settings.parents)
-        population = {name: column[rows] for name, column in both.items()}
         yield generation
+        offspring["family"] = offspring["id"]  # their families are found after the search
+        both = {name: np.concatenate([population[name], offspring[name]]) for name in _KEPT}
+        is_retired = [mutants[model] >= LIFETIME for model in both["id"].tolist()]
+        chi2 = np.where(is_retired, np.inf, both["chi2"])
+        population = _population(both, *_best(both, chi2, settings.parents))
 
 
-def _best_distinct(models: Table, rows: IntArray, count: int) -> IntArray:
-    return np.fromiter(islice(distinct(models, rows), count), np.int64)
+def _best(models: Table, chi2: FloatArray, count: int) -> tuple[IntArray, IntArray]:
+    """Return the rows of two lists, the best distinct models and the best, and their places.
+
+    The first keeps the search wide. The second holds other spellings of the best curves, which
+    have other neighbours.
+    """
+    order = ranked(chi2)
+    lists = (
+        np.fromiter(islice(distinct(models, order), count - count // 2), int),
+        order[: count // 2],
+    )
+    return np.concatenate(lists), np.concatenate([np.arange(len(rows)) for rows in lists])
 
 
-def _mutants(
-    history: History, population: list[Individual], tournament: int, count: int
+def _population(models: Table, rows: IntArray, places: IntArray) -> Columns:
+    """Keep each row once, with the better of its places."""
+    order = np.argsort(places, kind="stable")
+    kept = order[np.unique(rows[order], return_index=True)[1]]
+    return {name: models[name][rows[kept]] for name in _KEPT} | {"place": places[kept]}
+
+
+def _mutate(
+    history: History, entrants: list[Individual], tournament: int, mutants: Counter[int], count: int
 ) -> list[Proposal]:
-    mutations = history.genetics.mutations
+    parents = winners(entrants, count, tournament)
+    mutants.update(parents)
+    trees = {parent: history.tree(parent) for parent in set(parents)}
+    mutations = random.choices(history.genetics.mutations, k=count)
     return [
-        Proposal(random.choice(mutations)(history.tree(parent)), (parent, NO_PARENT))
-        for parent in winners(population, count, tournament)
+        Proposal(mutation(trees[parent]), (parent, NO_PARENT))
+        for parent, mutation in zip(parents, mutations, strict=True)
     ]

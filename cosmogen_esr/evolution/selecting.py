@@ -1,10 +1,11 @@
-"""Tournaments on χ²."""
+"""Tournament selection."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from deap import tools
+from numpy.typing import NDArray
 
-from cosmogen_esr.arrays import Columns
+from cosmogen_esr.arrays import IntArray
 
 
 class Individual(NamedTuple):
@@ -14,8 +15,9 @@ class Individual(NamedTuple):
     fitness: float
 
 
-def individuals(models: Columns) -> list[Individual]:
-    return list(map(Individual, models["id"].tolist(), (-models["chi2"]).tolist()))
+def individuals(ids: IntArray, costs: NDArray[Any]) -> list[Individual]:
+    """Return models of which the one with the least cost is the fittest."""
+    return list(map(Individual, ids.tolist(), (-costs).tolist()))
 
 
 def winners(entrants: list[Individual], count: int, size: int) -> list[int]:

@@ -27,8 +27,8 @@ class Search(Table):
 class Refine(Search):
     generations: Annotated[Count, Field(le=MOST_GENERATIONS)] = 0
     offspring: Size | None = None
-    parents: Size = 400
-    tournament: Tournament = 2
+    parents: Size = 600
+    tournament: Tournament = 4
 
 
 class Evolve(Search):
