@@ -43,7 +43,7 @@ def find_model(text: str, models: Table, stored: Mapping[str, Any]) -> int | Non
     def plausible(spelling: Formulas) -> IntArray:
         if _is_nowhere_defined(spelling, space):
             return np.arange(0)
-        return plausible_rows(tree_at(spelling), models, space)
+        return plausible_rows(tree_at(spelling), models, campaign.grammar.constants, space)
 
     return find_row(formula, known, models["fingerprint"], space, plausible)
 

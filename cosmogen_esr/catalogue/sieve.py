@@ -1,22 +1,32 @@
-"""Rule out the fitted models that cannot be a given formula, from the w₀ that they store.
+"""Rule out the models that plainly are not a given formula.
 
 Comparing a formula numerically with every row takes seconds for each million; this does not.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import permutations
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cosmogen_esr.arrays import FloatArray, IntArray
+from cosmogen_esr.arrays import BoolArray, FloatArray, IntArray
+from cosmogen_esr.catalogue.structure import values_of
 from cosmogen_esr.catalogue.trees import Tree, operation
-from cosmogen_esr.expressions.operators import PARAMETER_NAMES, VARIABLE_NAME
+from cosmogen_esr.expressions.operators import (
+    FIRST_CONSTANT,
+    FIRST_PARAMETER,
+    PARAMETER_NAMES,
+    VARIABLE,
+    VARIABLE_NAME,
+)
 from cosmogen_esr.expressions.space import Space
 from cosmogen_esr.inference.ranking import Table
 
 _STEP = 1e-6  # in ln a
-_TOLERANCE = 1e-3  # in w
+_TOLERANCE = 1e-3  # in w, or in a ratio of densities
+_PROBES = np.array([0.71, 0.93])  # scale factors
+_TRIED = (0.5, 0.25, 0.75, 0.05)  # quantiles of the samples at which the formula is defined
 _STEEPEST = 100.0  # a larger wa is beyond that step
 
 
@@ -36,17 +46,15 @@ def _w_today(tree: Tree, points: FloatArray, is_fluid: bool) -> FloatArray:
     def f(a: float) -> Any:
         return _value(tree, parameters | {VARIABLE_NAME: np.float64(a)})
 
-    with np.errstate(all="ignore"):
-        w = np.log(f(1) / f(np.exp(-_STEP))) / (3 * _STEP) - 1 if is_fluid else f(1)
+    w = np.log(f(1) / f(np.exp(-_STEP))) / (3 * _STEP) - 1 if is_fluid else f(1)
     return np.broadcast_to(w, points.shape[1:])
 
 
-def plausible_rows(tree: Tree, models: Table, space: Space) -> IntArray:
+def _with_its_w0(tree: Tree, models: Table, space: Space) -> IntArray:
     """Return every row but those whose w₀ differs from the formula's at the same parameters."""
     size, samples = len(models["status"]), space.samples.T
     names = PARAMETER_NAMES[: len(samples)]
-    has_others = any(node.symbol in PARAMETER_NAMES[len(names) :] for node in tree.nodes())
-    if has_others or "derived/w0" not in models:
+    if "derived/w0" not in models:
         return np.arange(size)
     fitted = np.array([models.get(f"parameters/{name}", np.full(size, np.nan)) for name in names])
     fitted = fitted.reshape(len(names), size)
@@ -58,3 +66,45 @@ def plausible_rows(tree: Tree, models: Table, space: Space) -> IntArray:
         w0 = _w_today(tree, np.where(np.isnan(points), spare[:, None], points), space.up_to_factor)
         differs &= np.isfinite(w0) & (np.abs(w0 - models["derived/w0"]) > _TOLERANCE)
     return np.flatnonzero(~differs)
+
+
+def _trial_points(tree: Tree, space: Space) -> FloatArray:
+    """Return a few samples of the parameters at which the formula is a model."""
+    leaves = dict(zip(PARAMETER_NAMES, space.samples.T[:, :, None], strict=False))
+    f = _value(tree, leaves | {VARIABLE_NAME: space.grid()}) + np.zeros((len(space.samples), 1))
+    is_defined = np.isfinite(f).all(axis=1)
+    if space.up_to_factor:
+        is_defined &= (f > 0).all(axis=1) | (f < 0).all(axis=1)
+    defined = space.samples[is_defined]
+    return np.asarray(defined[[int(share * len(defined)) for share in _TRIED if len(defined)]])
+
+
+def _may_agree(
+    tree: Tree, codes: NDArray[np.uint8], constants: Sequence[float], space: Space
+) -> BoolArray:
+    """Return which rows, under some naming of their parameters, are not seen to differ from it."""
+    may_agree, points = np.zeros(len(codes), np.bool_), _trial_points(tree, space)
+    fixed = {VARIABLE: _PROBES, **dict(enumerate(constants, FIRST_CONSTANT))}
+    for naming in permutations(range(space.samples.shape[1])):
+        rows = np.arange(len(codes))
+        for point in points:
+            own = dict(zip(PARAMETER_NAMES, point, strict=False)) | {VARIABLE_NAME: _PROBES}
+            leaves = fixed | dict(enumerate(point[list(naming)], FIRST_PARAMETER))
+            f, expected = values_of(codes[rows], leaves), _value(tree, own) + 0 * _PROBES
+            if space.up_to_factor:
+                f, expected = f[:, 0] / f[:, 1], expected[0] / expected[1]
+            else:
+                f, expected = f[:, 0], expected[0]
+            differs = np.abs(f - expected) > _TOLERANCE * (1 + np.abs(expected))
+            rows = rows[~(differs & np.isfinite(f))]
+        may_agree[rows] = True
+    return may_agree
+
+
+def plausible_rows(tree: Tree, models: Table, constants: Sequence[float], space: Space) -> IntArray:
+    """Return the rows worth a close look. A stored w₀ is the quickest test, if a row has one."""
+    if any(node.symbol in PARAMETER_NAMES[space.samples.shape[1] :] for node in tree.nodes()):
+        return np.arange(len(models["status"]))
+    with np.errstate(all="ignore"):
+        rows = _with_its_w0(tree, models, space)
+        return rows[_may_agree(tree, models["codes"][rows], constants, space)]

@@ -1,6 +1,6 @@
 """Questions about the shape of every formula at once, answered from the column of codes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -72,24 +72,29 @@ class _Matcher:
 
 def depends_on_d(codes: NDArray[np.uint8]) -> BoolArray:
     """Return whether D changes f(a)/f(1), for format 1: its only leaves are `a` and `D`."""
-    depends = np.asarray((codes == FIRST_PARAMETER).any(axis=1))
-    for start in range(0, len(codes), _CHUNK):
-        with np.errstate(all="ignore"):
-            f = _generic_values(codes[start : start + _CHUNK])
-            change = np.abs(f[:, 0] / f[:, 1] * f[:, 3] / f[:, 2] - 1)
-        depends[start : start + _CHUNK] &= ~(change < 1e-12)
-    return depends
+    f = values_of(codes, {VARIABLE: _GENERIC_A, FIRST_PARAMETER: _GENERIC_D})
+    with np.errstate(all="ignore"):
+        change = np.abs(f[:, 0] / f[:, 1] * f[:, 3] / f[:, 2] - 1)
+    return np.asarray((codes == FIRST_PARAMETER).any(axis=1) & ~(change < 1e-12))
 
 
-def _generic_values(codes: NDArray[np.uint8]) -> NDArray[np.complex128]:
-    stack = np.zeros((len(codes), codes.shape[1] // 2 + 1, len(_GENERIC_A)), np.complex128)
-    depth = np.zeros(len(codes), np.int64)
+def values_of(codes: NDArray[np.uint8], leaves: Mapping[int, Any]) -> NDArray[Any]:
+    """Return [row, point] in plain floating point, given each leaf's values by its code."""
+    chunks = np.split(codes, range(_CHUNK, len(codes), _CHUNK))
+    with np.errstate(all="ignore"):
+        return np.concatenate([_chunk_values(chunk, leaves) for chunk in chunks])
+
+
+def _chunk_values(codes: NDArray[np.uint8], leaves: Mapping[int, Any]) -> NDArray[Any]:
+    a, height = leaves[VARIABLE], codes.shape[1] // 2 + 1
+    stack = np.zeros((len(codes) * height, len(a)), a.dtype)
+    free = height * np.arange(len(codes))  # each row's next place on the stack
     steps = {code: operation(name, np) for name, code in OPERATOR_CODES.items()}
-    steps |= {VARIABLE: lambda: _GENERIC_A, FIRST_PARAMETER: lambda: _GENERIC_D}
-    for column in codes.T:
-        for code, step in steps.items():
-            rows = np.flatnonzero(column == code)
-            first = depth[rows] - ARITY[code]
-            stack[rows, first] = step(*(stack[rows, first + i] for i in range(ARITY[code])))
-            depth[rows] = first + 1
-    return stack[:, 0]
+    for column in np.asfortranarray(codes).T:
+        for code in np.flatnonzero(np.bincount(column, minlength=1)[1:]) + 1:
+            rows = np.flatnonzero(column == int(code))
+            first = free[rows] - ARITY[code]
+            operands = [stack.take(first + i, axis=0) for i in range(ARITY[code])]
+            stack[first] = steps[code](*operands) if operands else leaves[code]
+            free[rows] = first + 1
+    return stack[::height].copy()
