@@ -91,8 +91,8 @@ def _chunk_values(codes: NDArray[np.uint8], leaves: Mapping[int, Any]) -> NDArra
     free = height * np.arange(len(codes))  # each row's next place on the stack
     steps = {code: operation(name, np) for name, code in OPERATOR_CODES.items()}
     for column in np.asfortranarray(codes).T:
-        for code in np.flatnonzero(np.bincount(column, minlength=1)[1:]) + 1:
-            rows = np.flatnonzero(column == int(code))
+        for code in (np.flatnonzero(np.bincount(column, minlength=1)[1:]) + 1).tolist():
+            rows = np.flatnonzero(column == code)
             first = free[rows] - ARITY[code]
             operands = [stack.take(first + i, axis=0) for i in range(ARITY[code])]
             stack[first] = steps[code](*operands) if operands else leaves[code]
