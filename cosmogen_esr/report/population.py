@@ -53,7 +53,7 @@ def funnel(catalogue: Catalogue) -> Figure:
     colours = [COLOURS[5]] * 3 + [COLOURS[0]] * 2 + [COLOURS[1]]
     bars = axes.barh(list(counts), lengths - 0.5, 0.68, left=0.5, color=colours)
     axes.bar_label(bars, [f"{count:,}" for count in counts.values()], padding=4)
-    axes.set(xscale="log", xlim=(0.5, 4 * max(lengths.max(), 1) ** 1.25), xlabel="number")
+    axes.set(xscale="log", xlim=(0.5, 4 * max(lengths.max(), 1) ** 1.35), xlabel="number")
     axes.invert_yaxis()
     axes.tick_params(axis="y", length=0)
     return figure
