@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 
@@ -16,6 +16,7 @@ from cosmogen_esr.settings.evolution import Refine
 
 LIFETIME = 300
 """A parent retires after this many mutants, about as many as it has near neighbours."""
+_FEWEST_PARENTS = 100
 _KEPT = ("id", "chi2", "w", "family")
 
 
@@ -27,10 +28,11 @@ def frontier(models: Table, count: int) -> Columns:
 
 
 def refine(
-    history: History, models: Table, settings: Refine, sizes: Iterable[int]
+    history: History, models: Table, settings: Refine, sizes: Sequence[int]
 ) -> Iterator[int]:
     """Add a generation of each size. Parents and offspring compete for the μ places."""
-    population, mutants = frontier(models, settings.parents), Counter[int]()
+    survivors = settings.parents or max(2 * sizes[0], _FEWEST_PARENTS)
+    population, mutants = frontier(models, survivors), Counter[int]()
     for generation, size in enumerate(sizes, 1):
         entrants = individuals(population["id"], population["place"])
         if not entrants:
@@ -42,7 +44,7 @@ def refine(
         both = {name: np.concatenate([population[name], offspring[name]]) for name in _KEPT}
         is_retired = [mutants[model] >= LIFETIME for model in both["id"].tolist()]
         chi2 = np.where(is_retired, np.inf, both["chi2"])
-        population = _population(both, *_best(both, chi2, settings.parents))
+        population = _population(both, *_best(both, chi2, survivors))
 
 
 def _best(models: Table, chi2: FloatArray, count: int) -> tuple[IntArray, IntArray]:

@@ -27,7 +27,7 @@ class Search(Table):
 class Refine(Search):
     generations: Annotated[Count, Field(le=MOST_GENERATIONS)] = 0
     offspring: Size | None = None
-    parents: Size = 600
+    parents: Size | None = None
     tournament: Tournament = 4
 
 
