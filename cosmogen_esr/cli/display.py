@@ -59,9 +59,6 @@ def pairs(facts: Mapping[str, object]) -> None:
     show(drawn)
 
 
-_pairs = pairs
-
-
 def _lines(*lines: str | None) -> None:
     for line in filter(None, lines):
         show(line)

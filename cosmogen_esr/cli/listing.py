@@ -10,7 +10,7 @@ def data(*, as_json: Json = False) -> None:
     from cosmogen_esr.likelihoods.data_sets import REGISTRY
 
     if not as_json:
-        display._pairs({name: f"{d.description}\n{d.citation}" for name, d in REGISTRY.items()})
+        display.pairs({name: f"{d.description}\n{d.citation}" for name, d in REGISTRY.items()})
         return
     display.json(
         [

@@ -6,6 +6,7 @@ The description length is that of Bartlett, Desmond & Ferreira (arXiv:2211.11461
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import log_ndtr
 
 from cosmogen_esr.arrays import BoolArray, Columns, FloatArray, IntArray
@@ -85,7 +86,7 @@ class Posteriors:
         return np.where(self._is_free, terms, 0)
 
 
-def _measured_errors(covariance: FloatArray) -> FloatArray:
+def _measured_errors(covariance: NDArray[np.floating]) -> FloatArray:
     """Return the errors that owe more to the data than to the prior, and else NaN."""
     variances = np.diagonal(covariance, axis1=1, axis2=2)
     from_prior = _FLAT * (covariance**2).sum(axis=2)

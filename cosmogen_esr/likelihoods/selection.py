@@ -77,7 +77,7 @@ def replaced_by_montepython(campaign: Campaign) -> set[str]:
 
     Those are Planck's spectra, and priors that stand for one number. Other overlaps are refused.
     """
-    replaced = set()
+    replaced: set[str] = set()
     for name in campaign.montepython.likelihoods:
         replaced.update(*(ours for x, ours in _OFFICIAL_PLANCK.items() if re.match(x, name)))
         for label, selection in fitted_selections(campaign).items():
