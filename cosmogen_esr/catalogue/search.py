@@ -79,12 +79,15 @@ def why_absent(text: str, header: Header) -> str:
         causes.append(f"outside the grammar, which has no {joined(foreign, 'or')}")
     elif not grammar.within_limits(formula)[0]:
         causes.append("outside the grammar, which limits nesting and depth")
-    if (complexity := formula.complexity[0]) > limit:
-        beyond = ", and evolution did not reach it" if header.counts.get("evolved") else ""
-        causes.append(f"too complex, at {complexity} where the search ended at {limit}{beyond}")
+    search, complexity = header.provenance.get("search", ""), formula.complexity[0]
+    if complexity > limit and search != "rescore":  # whose source may have gone further
+        is_refined = header.counts.get("evolved") and not search
+        cause = f"too complex, at {complexity} where the search ended at {limit}"
+        refined = f"too complex to be enumerated, at {complexity} where that ended at {limit}"
+        causes.append(f"{refined}, and refining did not reach it" if is_refined else cause)
     if causes:
         return f"it is {'; and '.join(causes)}"
     return {
         "evolve": "evolution never proposed it",
         "rescore": "it was not among the models that were rescored",
-    }.get(header.provenance.get("search", ""), "it is defined on too little of the prior")
+    }.get(search, "it is defined on too little of the prior")

@@ -97,6 +97,10 @@ class _Text(_PlusFirst, StrPrinter):  # type: ignore[misc]
     def _print_Abs(self, size: Any) -> str:
         return f"sqrt({self._print(size.args[0] ** 2)})"
 
+    def _print_sign(self, sign: Any) -> str:
+        [inner] = sign.args
+        return f"(({self._print(inner)})/sqrt({self._print(inner**2)}))"
+
 
 class _Latex(_PlusFirst, LatexPrinter):  # type: ignore[misc]
     pass

@@ -55,6 +55,8 @@ class Values(Mapping[str, Value]):
             "corrected": partial(is_corrected, models),
         }
         makers |= {public_name(n): partial(self._stored, n) for n in models if n not in _HIDDEN}
+        by_data = (name for name in models if name.startswith("chi2_by_data/"))
+        makers |= {f"delta_{public_name(n)}": partial(reference.excess, models, n) for n in by_data}
         self._makers = {name: makers[name] for name in _LEADING if name in makers} | makers
 
     def __getitem__(self, name: str) -> Value:

@@ -100,9 +100,13 @@ def _places(likelihood: Likelihood, sizes: FloatArray) -> tuple[NDArray[np.str_]
             strengths *= ~np.isin(_PARTS[columns], SCALARS)
         parts[row] = _PARTS[columns[strengths.argmax()]]
         own = _PARTS[columns] == parts[row]
-        if parts[row] in SPECTRA:  # a band power's far tails must not move it
-            own &= strengths > 0.2 * strengths.max()
-        places[row] = np.average(_ABSCISSAE[columns[own]], weights=weights[own])
+        where = _ABSCISSAE[columns[own]]
+        if parts[row] in SPECTRA:  # the median, which a band power's far tails do not move
+            places[row] = np.quantile(
+                where, 0.5, weights=np.abs(weights[own]), method="inverted_cdf"
+            )
+        else:
+            places[row] = np.average(where, weights=weights[own])
     return parts, np.where(np.isin(parts, SCALARS), 1e-9, places)
 
 

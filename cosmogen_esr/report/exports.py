@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_LATEX_ROWS = 1000
+# All but Latin-1, Greek, dashes and the minus sign; and the few of Latin-1 that need T1 fonts.
+_NEEDS_A_PACKAGE = re.compile(r"[^ -~À-ÿ²×±Α-Ωα-ω–—−]|[ÐÞðþ]")
 _RUN_BY_SPREADSHEETS = re.compile(r"\A\s*[-=+@].*", re.DOTALL)
 _HEADINGS = {
     "size": "complexity",
@@ -50,7 +52,7 @@ def as_csv(frame: pd.DataFrame) -> str:
 
 
 def _escaped(text: str) -> str:
-    words = " ".join(text.split())
+    words = _NEEDS_A_PACKAGE.sub("?", " ".join(text.split()))
     latex = unicode_to_latex(words, unknown_char_policy="replace", unknown_char_warning=False)
     return str(latex).replace(r"{\texttwosuperior}", r"\ensuremath{^2}")
 

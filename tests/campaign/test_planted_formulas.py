@@ -34,7 +34,7 @@ def error_of_w(campaign):
         ("desi", "a*a + D**a", "D=0.3"),
         ("desi", "D + a*log(D*a)", "D=1.4"),
         ("desi-eos", "D + a*a*D2", "D=-1.25, D2=0.5"),
-        ("desi-eos", "D*a**(D2 + a)", "D=-0.85, D2=-1.1"),
+        ("desi-eos", "D*a**(D2 + a)", "D=-0.85, D2=-0.6"),
     ],
 )
 def test_the_shortest_description_of_precise_mocks_is_the_planted_history(
@@ -47,7 +47,7 @@ def test_the_shortest_description_of_precise_mocks_is_the_planted_history(
         catalogue.top(1),
         catalogue.find(formula),
     )
-    assert truth.complexity == 9
+    assert (truth.complexity, truth.at_edge) == (9, [])
     fitted = model_at(campaign.ansatz, parse(winner.formula), winner.parameters)[0].w
     misses = np.abs(fitted - planted(campaign, campaign.mock)[0].w)[SEEN] / error_of_w(campaign)
     print(f"{formula}: {winner.formula} wins, with w off by at most {misses.max():.1f}σ")

@@ -36,3 +36,8 @@ def test_settings_that_would_make_other_models_are_refused(cli, screened, tmp_pa
 def test_the_source_is_never_overwritten(cli, screened):
     status, _, message = cli("rescore", screened, "--output", screened)
     assert (status, "Choose another --output" in message) == (2, True)
+
+
+def test_find_does_not_blame_complexity_for_a_model_that_was_not_rescored(cli, screened, tmp_path):
+    cosmogen_esr.rescore(screened, tmp_path, 2, overrides=LATE)
+    assert "not among the models" in cli("find", tmp_path, "D*a - log(D*a)")[1]

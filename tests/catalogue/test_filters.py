@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import cosmogen_esr
 from cosmogen_esr import InputError
 
 
@@ -125,3 +126,11 @@ WORDS = "H0 D status at_edge formula trusted errors . ( ) [ ] , 1 'D' < == in no
 def test_any_text_gives_rows_or_a_message(eos, where):
     with contextlib.suppress(InputError):
         assert set(eos.order(where=where)) <= set(range(7))
+
+
+def test_a_filter_reads_one_data_sets_difference_from_lambda_cdm(screened):
+    catalogue = cosmogen_esr.open_catalogue(screened)
+    rows = catalogue.top(1000, fold=False)
+    expected = [row.id for row in rows if row.delta_chi2_by_data["sh0es"] < -20]
+    found = catalogue.top(1000, fold=False, where="delta_chi2_by_data.sh0es < -20")
+    assert [row.id for row in found] == expected != []

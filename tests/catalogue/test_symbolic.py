@@ -6,8 +6,9 @@ import pytest
 
 from cosmogen_esr import InputError
 from cosmogen_esr.catalogue.mathml import mathml
-from cosmogen_esr.catalogue.symbolic import as_text
+from cosmogen_esr.catalogue.symbolic import as_text, expression
 from cosmogen_esr.expressions.operators import OPERATORS
+from cosmogen_esr.expressions.parsing import parse
 
 A = np.array([1e-3, 0.1, 0.5, 0.9, 1])
 
@@ -110,3 +111,7 @@ def test_wrong_or_missing_parameters_are_named(model):
         model("D*a", "eos", D=1).w(1, D2=1)
     with pytest.raises(InputError, match="too long"):
         model("+".join("a" * 60), "eos").sympy()
+
+
+def test_the_slope_of_an_absolute_value_is_printed_as_a_formula():
+    assert len(parse(as_text(expression("((D - a)*(D - a))**D", "fluid", "w")))) == 1

@@ -8,6 +8,7 @@ import pytest
 
 from cosmogen_esr import as_bibtex, as_csv, as_latex, open_catalogue, write_figures
 from cosmogen_esr.expressions.parsing import parse
+from cosmogen_esr.report.exports import _escaped
 from tests.catalogue.samples import FORMAT_1, HOSTILE, made_up
 
 
@@ -93,3 +94,7 @@ def test_every_figure_is_written_under_a_plain_name(hostile, tmp_path, form, mag
     assert "residuals-2-bbn" in names
     assert all(re.fullmatch(r"[-\w]+", name) for name in names)
     assert all(file.read_bytes().startswith(magic) for file in files)
+
+
+def test_a_letter_that_would_need_a_package_is_replaced():
+    assert _escaped("é Ж") == r"\'e ?"
