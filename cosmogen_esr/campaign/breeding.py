@@ -24,7 +24,7 @@ from cosmogen_esr.campaign.population import (
 from cosmogen_esr.campaign.units import Unit, complete
 from cosmogen_esr.catalogue.format import ORIGINS
 from cosmogen_esr.catalogue.results import Results
-from cosmogen_esr.engines.columns import concatenate
+from cosmogen_esr.engines.columns import Status, concatenate
 from cosmogen_esr.evolution.history import NO_PARENT, Fate, History
 from cosmogen_esr.evolution.kinship import families
 from cosmogen_esr.expressions.code_length import code_lengths
@@ -64,12 +64,21 @@ class _PoolEvaluator:
             name = evolved_name(ids[first], batch)
             job = partial(jobs.fit_job, campaign, engine, batch, chains / name)
             units.append(Unit(name, len(batch), job))
-        done = complete(units, folder.store(self._task), self._pool, self._report)
-        fits = [result for _, result in done]
-        if len(fits) < len(units):
-            raise _NotComputedError
+        fits = self._complete(units)
         self.done += len(ids)
         return concatenate(fits)
+
+    def _complete(self, units: list[Unit]) -> list[Columns]:
+        """A finished generation keeps its failures: a success would change all later ones."""
+        store = self._context.folder.store(self._task)
+        fits = [result for _, result in complete(units, store, None, self._report)]
+        if len(fits) < len(units) or not any(Status.OK in fit["status"] for fit in fits):
+            fits = [result for _, result in complete(units, store, self._pool, self._report)]
+        elif self._pool:
+            self._report(self._task, sum(unit.size for unit in units), self._total)
+        if len(fits) < len(units):
+            raise _NotComputedError
+        return fits
 
     def _report(self, task: str, done: int, _total: int) -> None:
         self._context.progress(task, self.done + done, self._total)
@@ -91,8 +100,7 @@ def search(
         history.start_from(population.formulas, population.models.columns, campaign.max_complexity)
     with suppress(_NotComputedError):
         for _ in generations(history):
-            if campaign.screen.engine != "fast":  # its generations take minutes or days
-                context.checkpoint(_joined(population, history), "refine")
+            context.checkpoint(lambda: _joined(population, history), task)
     if pool and evaluator.done < total:
         if evaluator.done:
             context.progress(task, evaluator.done, evaluator.done)

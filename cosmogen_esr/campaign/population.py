@@ -30,7 +30,7 @@ class Context:
     folder: RunFolder
     pools: dict[Stage, Pool]  # a stage without one computes nothing, but keeps what is finished
     progress: Progress
-    checkpoint: Callable[["Population", Stage], None]  # lets users browse a long stage
+    checkpoint: Callable[[Callable[[], "Population"], str], None]  # lets users browse a long stage
 
 
 @dataclass(frozen=True)
@@ -133,6 +133,6 @@ def fit_models(
     for index, fits in complete(units, store, context.pools.get(stage), context.progress):
         table, own_rows = targets[index]
         table.record(own_rows, fits)
-        context.checkpoint(population, stage)
+        context.checkpoint(lambda: population, stage)
         finished += 1
     return finished == len(units)

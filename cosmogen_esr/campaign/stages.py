@@ -114,4 +114,4 @@ def _pretest(context: Context, population: Population) -> None:
     ]
     for index, outcome in complete(units, store, context.pools.get("pretest"), context.progress):
         models.put(batches[index], outcome)
-        context.checkpoint(population, "pretest")
+        context.checkpoint(lambda: population, "pretest")

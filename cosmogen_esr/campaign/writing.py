@@ -1,6 +1,7 @@
 """Write a run's catalogue: now and then while it runs, and in full at its end."""
 
 import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from cosmogen_esr.engines.registry import fast_engine
 from cosmogen_esr.engines.residuals import Panel, panels
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.expressions.parsing import parse
-from cosmogen_esr.settings.choices import STAGES, Stage
+from cosmogen_esr.settings.choices import STAGES
 from cosmogen_esr.settings.schema import Campaign
 
 _INTERVAL = 60.0  # seconds
@@ -39,11 +40,11 @@ class Writer:
         except InputError:
             self._has_finished_one = False
 
-    def write_if_due(self, population: Population, stage: Stage) -> None:
-        if time.monotonic() > self._due:
-            self.write(population, unfinished=stage)
+    def write_if_due(self, population: Callable[[], Population], stage: str) -> None:
+        if time.monotonic() > self._due and not self._has_finished_one:
+            self.write(population(), unfinished=stage)
 
-    def write(self, population: Population, unfinished: Stage | None = None) -> None:
+    def write(self, population: Population, unfinished: str | None = None) -> None:
         if unfinished and self._has_finished_one:
             return  # a resumed run has not yet read all that the old file shows
         start, seconds = time.monotonic(), dict.fromkeys(STAGES, 0.0) | self._folder.seconds

@@ -1,7 +1,7 @@
 """Every model that a search knows, and the checks between a new tree and its fit."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from enum import IntEnum
 from typing import NamedTuple, Protocol
@@ -91,18 +91,21 @@ class History:
     def tree(self, model: int) -> Tree:
         return self.genetics.tree(self.formulas.codes[model])
 
-    def add_generation(self, generation: int, size: int, breed: Breeder) -> Columns:
+    def add_generation(
+        self, generation: int, size: int, breed: Breeder, most: float = math.inf
+    ) -> Columns:
         """Breed until `size` new models pass the pre-test, and fit them.
 
-        Return the `id`, `chi2` and `w` of those that have a fit.
+        `most` cuts the generation short without changing its draws. Return the `id`, `chi2` and
+        `w` of those that have a fit.
         """
-        ids, drawn = np.empty(0, np.int64), 0
-        while len(ids) < size and drawn < PATIENCE * size:
+        ids, drawn, wanted = np.empty(0, np.int64), 0, int(min(size, most))
+        while len(ids) < wanted and drawn < PATIENCE * size:
             missing = size - len(ids)
             count = min(math.ceil(1.2 * missing * (drawn + 2) / (len(ids) + 1)), _LARGEST_BATCH)
             with seeded(self.seed, "breed", generation, drawn):
                 proposals = breed(min(count, PATIENCE * size - drawn))
-            ids = np.concatenate([ids, self.admit(proposals, generation, missing)])
+            ids = np.concatenate([ids, self.admit(proposals, generation, wanted - len(ids))])
             drawn += len(proposals)
         fits = self._evaluator.fit(self.formulas[ids], ids) if len(ids) else {}
         if fits:
@@ -161,11 +164,16 @@ class History:
         fate = np.full(len(formulas), Fate.DUPLICATES)
         unknown = np.flatnonzero(~self.index.match(formulas, keys).is_covered)
         unknown = unknown[~collapses(formulas[unknown], self._space)]  # they repeat a smaller model
-        is_viable = viable_masks(formulas[unknown], self._space).any(axis=1)
-        fate[unknown[~is_viable]] = Fate.UNPHYSICAL
+        masks = viable_masks(formulas[unknown], self._space)
+        fate[unknown[~masks.any(axis=1)]] = Fate.UNPHYSICAL
         # Fingerprints miss a few identities, but a formula this small has been enumerated.
-        unknown = unknown[is_viable & (formulas.complexity[unknown] > self._complete_to)]
-        fate[unknown[np.unique(keys[unknown], return_index=True)[1]]] = Fate.FITTED
+        is_beyond = formulas.complexity[unknown] > self._complete_to
+        covered: defaultdict[int, int] = defaultdict(int)  # by the batch's earlier formulas
+        for place, mask in zip(unknown[is_beyond], masks[is_beyond], strict=True):
+            key, domain = int(keys[place]), int.from_bytes(mask.tobytes())
+            if domain & ~covered[key]:
+                fate[place] = Fate.FITTED
+                covered[key] |= domain
         return fate
 
     def _respell(self, formulas: Formulas, keys: Fingerprints) -> None:

@@ -18,13 +18,13 @@ def evolve(history: History, settings: Evolve) -> Iterator[int]:
     """Add generations until `settings.models` are fitted, or one finds no new model."""
     pool: dict[int, None] = {}  # the winners of all generations (Sect. 3.4), in order
     breed: Breeder = partial(_random_start, history, settings)
-    size = settings.first_generation
+    size, left = settings.first_generation, settings.models
     for generation in range(MOST_GENERATIONS + 1):
-        fitted = history.add_generation(generation, size, breed)
+        fitted = history.add_generation(generation, size, breed, left)
         entrants = individuals(fitted["id"], fitted["chi2"])
         yield generation
-        size = min(settings.offspring, settings.models - history.fates[Fate.FITTED])
-        if not (entrants and size):
+        size, left = settings.offspring, settings.models - history.fates[Fate.FITTED]
+        if not (entrants and left):
             return
         with seeded(history.seed, "select", generation):
             tournaments = math.ceil(len(entrants) / settings.tournament)

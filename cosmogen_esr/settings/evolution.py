@@ -45,7 +45,7 @@ class Evolve(Search):
 
     @property
     def first_generation(self) -> int:
-        return min(self.initial or 4 * self.offspring, self.models)
+        return self.initial or 4 * self.offspring
 
     @model_validator(mode="after")
     def _check(self) -> Self:

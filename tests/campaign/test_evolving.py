@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import cosmogen_esr
+from cosmogen_esr.campaign import writing
 from cosmogen_esr.errors import InputError
 from tests.campaign.test_resuming import kill_after
 from tests.support import COMMAND, assert_same_catalogue, mpirun
@@ -60,6 +61,30 @@ def test_a_search_whose_fits_all_fail_stops_and_tries_them_again(stand_in, tmp_p
     stand_in(lambda *_: 0.0)
     counts = evolve(tmp_path, *TINY, "screen.engine=class").header.counts
     assert (counts["failed"], counts["screened"]) == (0, 18)
+
+
+def test_a_resumed_search_keeps_the_failures_that_shaped_it(stand_in, tmp_path):
+    stand_in(lambda text, _: None if len(text) % 5 == 1 else 0.0)
+    first = evolve(tmp_path, *TINY, "screen.engine=class")
+    fitted = stand_in(lambda *_: 0.0)
+    again = evolve(tmp_path, *TINY, "screen.engine=class")
+    assert again.header.counts == first.header.counts
+    assert again.header.counts["failed"] > 0
+    assert fitted == ["1"]  # ΛCDM is no part of the search
+
+
+def test_a_running_search_can_be_browsed(tmp_path, monkeypatch):
+    def interrupt(task, done, _):
+        if task == "evolve" and done > 12:
+            raise InterruptedError
+
+    monkeypatch.setattr(writing, "_INTERVAL", 0)
+    monkeypatch.setattr(writing, "_WORK_PER_WRITING", 0)
+    with pytest.raises(InterruptedError):
+        cosmogen_esr.evolve("tensions", tmp_path, overrides=TINY, progress=interrupt)
+    catalogue = cosmogen_esr.open_catalogue(tmp_path)
+    assert "evolve stage" in catalogue.unfinished
+    assert len(catalogue.top(100, fold=False)) == 12
 
 
 def test_evolve_fits_two_parameters_of_an_equation_of_state(tmp_path):

@@ -26,6 +26,13 @@ def test_a_model_is_new_only_if_it_reaches_beyond_the_known_domains():
     assert [len(propose(history, text)) for text in (wide, narrow)] == [1, 0]
 
 
+def test_domains_also_count_within_one_batch():
+    narrow, wide = "exp(log(D) + log(a)) + exp(a)", "D*a + exp(a)"
+    for batch, kept in (([narrow, wide, wide], 2), ([wide, narrow], 1)):
+        history, _ = new_history(space=SIGNED, rejects=False)
+        assert len(propose(history, *batch)) == kept
+
+
 def test_a_smaller_spelling_replaces_an_evolved_one_without_a_new_row():
     history, _ = new_history(rejects=False)
     for text in ("a*a + a*D + a*a", "a*(a + a + D)", "a*a + a*a + a*D"):

@@ -119,3 +119,12 @@ def test_the_refiner_fits_only_what_lies_beyond_the_enumeration():
 def test_further_generations_only_append(generations):
     whole, part = (refined([30] * count)[1].fitted for count in (4, generations))
     assert whole[: 30 * generations] == part
+
+
+@pytest.mark.parametrize("models", [70, 210, 340])
+def test_further_models_only_append(models):
+    part, whole = (
+        evolved(x)[0].born() for x in (SMALL.model_copy(update={"models": models}), SMALL)
+    )
+    for name in ("fingerprint", "parents"):
+        np.testing.assert_array_equal(part[name], whole[name][: len(part[name])])
