@@ -30,9 +30,9 @@ def error_of_w(campaign):
 @pytest.mark.parametrize(
     ("name", "formula", "values"),
     [
-        ("desi", "exp(D/a)*(a + D)", "D=0.25"),
+        ("desi", "(a + D)/a**D", "D=0.45"),
         ("desi", "a*a + D**a", "D=0.3"),
-        ("desi", "D + a*log(D*a)", "D=1.4"),
+        ("desi", "D - a*a*a", "D=5"),
         ("desi-eos", "D + a*a*D2", "D=-1.25, D2=0.5"),
         ("desi-eos", "D*a**(D2 + a)", "D=-0.85, D2=-0.6"),
     ],
