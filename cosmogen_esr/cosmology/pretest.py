@@ -147,7 +147,7 @@ def _test_on_line(
             continue
         # Before giving the model up, look between the probes.
         for fluid in (fluids.coarse, fluids.dense):
-            survey(fluid, samples)
+            survey(math.nan, fluid, samples)
             for value in samples.value[len(paper_first) : samples.used[0]]:
                 samples.parameters[samples.axis] = value
                 _try_probe(samples.parameters, criteria, fluids.sparse, outcome)

@@ -152,8 +152,8 @@ def _hides_window(before: Integer, left: Integer, samples: Samples) -> bool:
 
 
 @inner_kernel
-def survey(fluid: Fluid, samples: Samples) -> None:
-    """Judge the loaded model at every probe, and bisect wherever a window could begin."""
+def survey(hint: float, fluid: Fluid, samples: Samples) -> None:
+    """Judge the loaded model at the probes and any hint, and bisect where a window could begin."""
     samples.used[0], least_depth = 0, _BLIND_HALVINGS
     for value in samples.probes:
         new = _append(value, fluid, samples)
@@ -162,6 +162,10 @@ def survey(fluid: Fluid, samples: Samples) -> None:
         if samples.excess[new] < math.inf:
             least_depth = 0
     samples.following[len(samples.probes) - 1] = END
+    for i in range(len(samples.probes) - 1):
+        low, high = samples.probes[i], samples.probes[i + 1]
+        if low < hint < high:
+            split(i, (hint - low) / (high - low), fluid, samples)
     before, left = np.int64(END), np.int64(0)
     while samples.following[left] != END:
         hides_something = hides_edge(left, samples) or _hides_window(before, left, samples)

@@ -173,3 +173,10 @@ def test_a_probe_with_almost_no_dark_energy_does_not_freeze_the_fit(seed):
     start = [found[f"parameters/{name}"].item() for name in names]
     polished = 2 * least_squares(residuals, start, x_scale="jac").cost + engine._ledger.floors.sum()
     assert found["chi2"] == pytest.approx(polished, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "text", ["log(log(D))**exp(1/a)", "a*(D + D)**a**log(a)", "log(D)**a**(a - (D + D))"]
+)
+def test_a_window_that_only_the_coarse_survey_finds_is_fitted(text):
+    assert cosmogen_esr.fit(text, "background", engine="fast").status == "ok"

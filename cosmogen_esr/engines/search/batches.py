@@ -41,11 +41,13 @@ def fit_on_line(
         load(codes[row], constants, fluids[0].workspace)
         load(codes[row], constants, dense.workspace)
         # Only if the best fit fails on the dense grid is the whole search repeated there.
+        hint = math.nan
         for fluid in fluids:
-            best = line.minimise(fluid, problem, samples, curve)
+            best = line.minimise(hint, fluid, problem, samples, curve)
             fit.verdict = judge_value(samples.value[best], dense, samples)
             if fit.verdict == _VIABLE:
                 break
+            hint = _best_viable_value(dense, samples, curve)
         else:
             for verdict in samples.verdict[: samples.used[0]]:
                 fit.verdict = max(fit.verdict, verdict)
@@ -59,6 +61,17 @@ def fit_on_line(
             line_evidence.integrate(least, is_logarithmic, fluid, problem, samples, curve, fit)
             judge_value(samples.value[best], dense, samples)
         finish(point, dense, samples.density[best], problem, fit)
+
+
+@inner_kernel
+def _best_viable_value(dense: Fluid, samples: Samples, curve: line.Curve) -> float:
+    """Return a value that is viable on the dense grid, whose own survey could miss its window."""
+    value, least = math.nan, math.inf
+    for i in range(samples.used[0]):
+        is_candidate = samples.verdict[i] == _VIABLE and curve.chi2[i] <= least
+        if is_candidate and judge_value(samples.value[i], dense, samples) == _VIABLE:
+            value, least = samples.value[i], curve.chi2[i]
+    return value
 
 
 @kernel

@@ -150,9 +150,9 @@ def _fit_survey(fluid: Fluid, problem: Problem, samples: Samples, curve: Curve) 
 
 
 @inner_kernel
-def minimise(fluid: Fluid, problem: Problem, samples: Samples, curve: Curve) -> int:
+def minimise(hint: float, fluid: Fluid, problem: Problem, samples: Samples, curve: Curve) -> int:
     """Return the sample with the least χ², for the loaded model."""
-    survey(fluid, samples)
+    survey(hint, fluid, samples)
     least = _fit_survey(fluid, problem, samples, curve)
     tried = 0
     while tried < samples.used[0]:
