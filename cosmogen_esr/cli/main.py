@@ -1,5 +1,7 @@
 """Run a command, and turn its errors into exit statuses."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -32,6 +34,10 @@ def _fail(message: object, status: int) -> NoReturn:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None and sys.argv[1:2] not in _POOLED:  # the process is ours, and short
+        # Imports make many objects and no garbage. Searching them is a fifth of a short command.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has Greek letters
     try:
