@@ -180,3 +180,8 @@ def test_a_probe_with_almost_no_dark_energy_does_not_freeze_the_fit(seed):
 )
 def test_a_window_that_only_the_coarse_survey_finds_is_fitted(text):
     assert cosmogen_esr.fit(text, "background", engine="fast").status == "ok"
+
+
+def test_a_fit_leaves_a_false_minimum_at_the_least_optical_depth():
+    row = cosmogen_esr.fit("log(D*D - a)/a", "desi", engine="fast")
+    assert row.parameters["tau_reio"] > 0.03

@@ -10,7 +10,7 @@ from cosmogen_esr.compiled import inner_kernel
 from cosmogen_esr.cosmology.fluid import Fluid, density_at_nodes
 from cosmogen_esr.cosmology.parameters import NAMES
 from cosmogen_esr.cosmology.scatter import AXES
-from cosmogen_esr.engines.search.profile import Problem, copy, settle
+from cosmogen_esr.engines.search.profile import Problem, copy, restart, settle
 
 BestFits = NDArray[np.void]
 BEST_FIT = np.dtype(
@@ -36,3 +36,12 @@ def finish(
     copy(point, problem.point)
     fit.chi2 = settle(room, problem)
     copy(problem.point if fit.chi2 < math.inf else problem.box.start[:], fit.point)
+    box, is_on_bound = problem.box, False
+    for i in box.free[: box.count]:
+        is_on_bound |= not box.lower[i] < fit.point[i] < box.upper[i]
+    if is_on_bound:  # a warm start can stay in a false minimum there, as at the least τ
+        restart(box.start[:], problem)
+        chi2 = settle(room, problem)
+        if chi2 < fit.chi2 - 1e-3:
+            fit.chi2 = chi2
+            copy(problem.point, fit.point)
