@@ -1,12 +1,15 @@
 """The decorators that compile kernels with Numba, into our cache."""
 
 import hashlib
+import re
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import binding as llvm
+from numba.core.caching import UserWideCacheLocator
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -14,17 +17,33 @@ from cosmogen_esr.cache import PACKAGE, cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_LAYERS = ("expressions", "cosmology", "likelihoods", "engines")
+_IMPORT = re.compile(r"^from cosmogen_esr\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 @cache
-def _layer_cache(layer: str) -> str:
-    """Key the cache by every source that a layer can call: Numba only watches the caller's."""
-    digest = hashlib.sha256((PACKAGE / "compiled.py").read_bytes())
-    for name in _LAYERS[: _LAYERS.index(layer) + 1]:
-        for source in sorted((PACKAGE / name).rglob("*.py")):
-            digest.update(source.read_bytes())
-    return str(cache_folder("kernels", f"{layer}-{digest.hexdigest()[:16]}"))
+def _digest(source: Path) -> str:
+    """Hash a module with all that it imports of ours: Numba only watches the caller's file."""
+    text = source.read_text(encoding="utf-8")
+    parts = [text]
+    for module, names in _IMPORT.findall(text):
+        stem = PACKAGE.joinpath(*module.split("."))
+        stems = [stem / name for name in re.findall(r"\w+", names)] if stem.is_dir() else [stem]
+        parts += [_digest(imported.with_suffix(".py")) for imported in stems]
+    return hashlib.sha256("".join(parts).encode()).hexdigest()[:16]
+
+
+class Locator(UserWideCacheLocator):  # type: ignore[misc]
+    """Keeps kernels in our cache, by their sources and not by where those are installed."""
+
+    def __init__(self, function: Callable[..., Any], source: str) -> None:
+        super().__init__(function, source)
+        self._source = Path(source)
+
+    def get_cache_path(self) -> str:
+        return str(cache_folder("kernels", f"{self._source.stem}-{self.get_source_stamp()}"))
+
+    def get_source_stamp(self) -> str:
+        return _digest(self._source)
 
 
 class _LinkOnlyLibrary(JITCodeLibrary):  # type: ignore[misc]
@@ -57,8 +76,8 @@ _INNER = {"no_cpython_wrapper": True, "pipeline_class": _LinkOnlyCompiler, "cach
 
 
 def _compile(function: Function, cache: object = True, **options: object) -> Function:
-    users_cache = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = _layer_cache(function.__module__.split(".")[1])
+    users_locators = numba.config.CACHE_LOCATOR_CLASSES
+    numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.{Locator.__name__}"
     try:
         # No fastmath: with it, results depend on whether a kernel was compiled or loaded.
         decorator = numba.njit(
@@ -71,7 +90,7 @@ def _compile(function: Function, cache: object = True, **options: object) -> Fun
         )
         return cast(Function, decorator(function))
     finally:
-        numba.config.CACHE_DIR = users_cache
+        numba.config.CACHE_LOCATOR_CLASSES = users_locators
 
 
 def kernel(function: Function) -> Function:
