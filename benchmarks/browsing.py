@@ -18,8 +18,9 @@ import h5py
 import numpy as np
 
 from cosmogen_esr import open_catalogue
-from cosmogen_esr.catalogue.format import StoredTable, write_catalogue
+from cosmogen_esr.catalogue.format import write_catalogue
 from cosmogen_esr.catalogue.results import Results
+from cosmogen_esr.catalogue.stored import StoredTable
 
 MODELS = 1_500_000
 REPEATS = 3

@@ -14,15 +14,17 @@ from cosmogen_esr.arrays import BoolArray, IntArray
 from cosmogen_esr.catalogue import finding
 from cosmogen_esr.catalogue.baselines import LAMBDA_CDM, baseline_rows, reference_of
 from cosmogen_esr.catalogue.filters import Filter
-from cosmogen_esr.catalogue.format import FILE_NAME, StoredTable, open_file, read_header, readable
+from cosmogen_esr.catalogue.format import FILE_NAME, open_file, read_header, readable
 from cosmogen_esr.catalogue.residuals import StoredPanel, read_residuals
 from cosmogen_esr.catalogue.rows import Baseline, Row, row_at
+from cosmogen_esr.catalogue.stored import StoredTable
 from cosmogen_esr.catalogue.structure import containing, depends_on_d
 from cosmogen_esr.catalogue.values import Values
 from cosmogen_esr.catalogue.wording import prior_text, unfinished_text
 from cosmogen_esr.engines.columns import Status
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.inference import ranking
+from cosmogen_esr.inference.blocks import Part, Table, mapped
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 
 Parts = str | Sequence[str]
 """One or several formulas that a model must hold."""
+LISTED_FAILURES = 1000
 
 
 class Rows(list[Row]):
@@ -98,8 +101,12 @@ class Catalogue:
     @property
     def unfinished(self) -> str | None:
         """A warning, if its run was still going or stopped before every model was fitted."""
-        pending = int(np.count_nonzero(self.models["status"] == Status.PENDING))
-        return unfinished_text(self.header.unfinished, pending)
+        counts, is_pending = self.header.counts, self._has_status(Status.PENDING)
+        pending = max(counts.get("pending", 0), int(np.count_nonzero(is_pending)))
+        return unfinished_text(self.header.unfinished, pending, len(is_pending), counts["models"])
+
+    def _has_status(self, status: Status) -> BoolArray:
+        return np.asarray(self.models["status"] == status.value)
 
     @cached_property
     def _baseline_fits(self) -> list[Baseline]:
@@ -118,14 +125,23 @@ class Catalogue:
         """ΛCDM, from the last engine that fitted it."""
         return next((row for row in self.baselines if row.name == LAMBDA_CDM), None)
 
-    def failures(self) -> list[Row]:
-        """Return the models that an engine could not fit, baselines included."""
-        failed = self.rows_at(np.flatnonzero(self.models["status"] == Status.FAILED))
-        return [*(row for row in self._baseline_fits if row.status == "failed"), *failed]
+    def failures(self, count: int | None = None) -> list[Row]:
+        """Return the models that an engine could not fit, baselines included: all, or `count`."""
+        failed = self.rows_at(np.flatnonzero(self._has_status(Status.FAILED))[:count])
+        return [*(row for row in self._baseline_fits if row.status == "failed"), *failed][:count]
+
+    @property
+    def failure_count(self) -> int:
+        of_baselines = sum(row.status == "failed" for row in self._baseline_fits)
+        return of_baselines + int(np.count_nonzero(self._has_status(Status.FAILED)))
 
     def indices(self, ids: ArrayLike | Sequence[int | None]) -> IntArray:
         """Return where these ids are in the columns. After `rescore`, ids have gaps."""
-        known, wanted = self.models["id"], np.asarray(ids)
+        wanted, size = np.asarray(ids), len(self.models["status"])
+        is_own_place = self.models.cells("id", slice(-1, None)).tolist() == [size - 1]
+        if is_own_place and wanted.dtype.kind in "iu" and ((wanted >= 0) & (wanted < size)).all():
+            return wanted.astype(np.int64)
+        known = self.models.cells("id", slice(None))
         places = np.searchsorted(known, wanted)
         if len(absent := wanted[places == np.searchsorted(known, wanted, "right")]):
             gaps = ", with gaps" if len(known) and known[-1] - known[0] >= len(known) else ""
@@ -156,22 +172,24 @@ class Catalogue:
 
         return portrait_of(self.row(model), self.models)
 
-    @cached_property
-    def values(self) -> Values:
-        """The columns that filters and frames have."""
-        return Values(self.models, self._reasons, self.reference)
+    def _values(self, models: Table) -> Values:
+        return Values(models, self._reasons, self.reference)
 
     def _selection(self, where: str | None, contains: Parts) -> tuple[BoolArray, set[str]]:
         """Return which rows match, and the columns that the filter names."""
-        mask, names = np.ones(len(self.models["status"]), np.bool_), set[str]()
-        if where is not None:
-            condition = Filter(where, self.values)
-            mask &= condition.mask()
-            names = condition.names
-        constants = self.header.campaign["grammar"].get("constants", ())
-        for part in [contains] if isinstance(contains, str) else contains:
-            mask &= containing(part, self.models["codes"], constants)
-        return mask, names
+        constants, names = self.header.campaign["grammar"].get("constants", ()), set[str]()
+
+        def matches(block: Table) -> BoolArray:
+            mask = np.ones(len(block["status"]), np.bool_)
+            if where is not None:
+                condition = Filter(where, self._values(block))
+                mask &= condition.mask()
+                names.update(condition.names)
+            for part in [contains] if isinstance(contains, str) else contains:
+                mask &= containing(part, block["codes"], constants)
+            return mask
+
+        return mapped(matches, self.models), names
 
     def order(
         self,
@@ -190,7 +208,8 @@ class Catalogue:
         if fold:
             best = ranking.leaderboard(self.models, by, count, mask)
         else:
-            values = np.where(mask, ranking.rank_values(self.models, by), np.inf)
+            values = ranking.rank_values(self.models, by)
+            values[~mask] = np.inf
             best = ranking.ranked(values, count)
         if names & {"status", "reason"}:
             return np.append(best, np.flatnonzero(mask & ~ranking.is_ranked(self.models)))[:count]
@@ -219,8 +238,7 @@ class Catalogue:
     def frame_at(self, indices: IntArray) -> pd.DataFrame:
         from cosmogen_esr.catalogue.frames import frame_of  # pandas is slow to load
 
-        values = Values(self.models.rows(indices), self._reasons, self.reference)
-        return frame_of(values, self.prior)
+        return frame_of(self._values(Part(self.models, indices)), self.prior)
 
     @property
     def prior(self) -> str:
@@ -241,11 +259,16 @@ class Catalogue:
 
     def fronts(self) -> dict[int, Rows]:
         """Return the Pareto front for each number of parameters."""
+        return {n: self.rows_at(front) for n, front in self._fronts.items()}
+
+    @cached_property
+    def _fronts(self) -> dict[int, IntArray]:
         if "n_parameters" not in self.models:
             return {}
         counts = self.models["n_parameters"]
-        present = np.flatnonzero(np.bincount(counts[ranking.is_ranked(self.models)])).tolist()
-        return {n: self.rows_at(ranking.pareto_front(self.models, counts == n)) for n in present}
+        every = range(counts.max(initial=0) + 1)
+        fronts = {n: ranking.pareto_front(self.models, counts == n) for n in every}
+        return {n: front for n, front in fronts.items() if len(front)}
 
     def ties(self, model: int) -> int:
         """Return how many other models have a χ² within 1 of this one's."""
@@ -262,7 +285,8 @@ class Catalogue:
         """Say why `find` gives no row for a formula."""
         from cosmogen_esr.catalogue.search import why_absent
 
-        return f"{formula} is not in this catalogue: {why_absent(formula, self.header)}."
+        cause = why_absent(formula, self.header, len(self.models["status"]))
+        return f"{formula} is not in this catalogue: {cause}."
 
     def info(self) -> dict[str, Any]:
         header = self.header
@@ -275,12 +299,14 @@ class Catalogue:
             "baseline": self.baseline,
             "baselines": self.baselines,
             "rejections": self.rejections(),
-            "failures": self.failures(),
+            "failures": self.failures(LISTED_FAILURES),
+            "failure_count": self.failure_count,
             "campaign": header.campaign,
             "provenance": header.provenance,
         }
 
     def rejections(self) -> dict[str, int]:
         """Return how many models the pre-test rejected for each reason."""
-        counts = np.bincount(self.models["reason"][self.models["status"] == Status.REJECTED])
+        rejected = np.flatnonzero(self._has_status(Status.REJECTED))
+        counts = np.bincount(self.models.cells("reason", rejected))
         return {self._reasons[code]: int(counts[code]) for code in np.flatnonzero(counts)}

@@ -79,7 +79,7 @@ class _Entrant:
         values = ranking.rank_values(models, by)
         self.rows = np.flatnonzero(np.isfinite(values))
         self.values = values[self.rows]
-        self.order = ranking.ranked(self.values)
+        self.order = ranking.ranked(self.values, 100)
         self.formulas = self.campaign.formulas(models["codes"][self.rows])
         self.fingerprints = models["fingerprint"][self.rows]
 

@@ -30,7 +30,7 @@ def finding(catalogue: Catalogue, rows: Sequence[Row]) -> list[str]:
 
 def cautions(catalogue: Catalogue, rows: Sequence[Row]) -> list[str]:
     """Return what a reader must know before believing the finding."""
-    mock, failed = catalogue.header.campaign.get("mock"), len(catalogue.failures())
+    mock, failed = catalogue.header.campaign.get("mock"), catalogue.failure_count
     sentences = (
         catalogue.unfinished,
         mock and f"These are mock data, made from the formula {mock['formula']}.",

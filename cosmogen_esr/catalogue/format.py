@@ -1,7 +1,7 @@
 """The format of the catalogue, which `docs/catalogue.md` describes: writing it and opening it."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
@@ -9,7 +9,6 @@ from typing import Any
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
 
 from cosmogen_esr.arrays import Columns
 from cosmogen_esr.cache import replacing, user_path
@@ -77,59 +76,6 @@ def _write_table(group: Any, table: Columns) -> None:
         chunks = (min(len(column), _CHUNK_ROWS), *column.shape[1:])
         storage = {"chunks": chunks, "fletcher32": True} if len(column) else {}
         group.create_dataset(name, data=column, dtype=dtype, **storage)
-
-
-class StoredTable(Mapping[str, NDArray[Any]]):
-    """Columns in an open file. Each is read when it is first needed, and then kept."""
-
-    def __init__(self, group: Any) -> None:
-        self._datasets = dict(_datasets(group))
-        self._read: Columns = {}
-        self._derived: dict[str, Callable[[NDArray[Any]], NDArray[Any]]] = {}
-
-    def derive(self, name: str, source: str, rule: Callable[[NDArray[Any]], NDArray[Any]]) -> None:
-        """Add a column that an older format lacks, and that follows row by row from another."""
-        self._datasets[name], self._derived[name] = self._datasets[source], rule
-
-    def __getitem__(self, name: str) -> NDArray[Any]:
-        if name not in self._read:
-            self._read[name] = self._part(name, slice(None))
-        return self._read[name]
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._datasets  # a Mapping's own would read the column
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._datasets)
-
-    def __len__(self) -> int:
-        return len(self._datasets)
-
-    def rows(self, indices: NDArray[Any]) -> Columns:
-        """Read only some rows, in the order given."""
-        return {name: self.cells(name, indices) for name in self}
-
-    def cells(self, name: str, indices: NDArray[Any]) -> NDArray[Any]:
-        """Read only some rows of one column."""
-        if name in self._read or len(indices) > 1000:  # HDF5 is slow at picking many
-            return np.asarray(self[name][indices])
-        rising, order = np.unique(indices, return_inverse=True)
-        return np.asarray(self._part(name, rising)[order])
-
-    def _part(self, name: str, selection: slice | NDArray[Any]) -> NDArray[Any]:
-        dataset = self._datasets[name]
-        try:
-            return np.asarray(self._derived.get(name, np.asarray)(dataset[selection]))
-        except OSError:
-            raise InputError(f"{dataset.file.filename} is damaged, in column {name}.") from None
-
-
-def _datasets(group: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, member in group.items():
-        if isinstance(member, h5py.Group):
-            yield from _datasets(member, f"{prefix}{name}/")
-        else:
-            yield prefix + name, member
 
 
 @contextmanager

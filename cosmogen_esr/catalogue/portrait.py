@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from cosmogen_esr.catalogue.format import StoredTable
 from cosmogen_esr.catalogue.rows import Row
 from cosmogen_esr.catalogue.symbolic import as_text
 from cosmogen_esr.catalogue.trees import drawing, tree_of
+from cosmogen_esr.inference.blocks import Part, Table, rows_where
 
 _RELATIVES = 8
 
@@ -24,15 +22,16 @@ class Portrait(Row):
     """The formulas of the first few other models of its family, by id."""
 
 
-def portrait_of(row: Row, models: StoredTable) -> Portrait:
-    family = np.flatnonzero(models["family"] == row.family)
-    others = family[models["id"][family] != row.id][:_RELATIVES]
-    formulas = models.cells("formula", others).astype(str).tolist()
+def portrait_of(row: Row, models: Table) -> Portrait:
+    family = rows_where(lambda block: block["family"] == row.family, models)
+    first = Part(models, family[: _RELATIVES + 1])
+    members = zip(first["id"].tolist(), first["formula"].astype(str).tolist(), strict=True)
+    others = [(model, formula) for model, formula in members if model != row.id]
     return Portrait(
         **vars(row),
         simplified=as_text(row.sympy()),
         w_of_a=as_text(row.sympy("w")),
         tree=drawing(tree_of(row.formula)),
         family_size=len(family),
-        relatives=dict(zip(models["id"][others].tolist(), formulas, strict=True)),
+        relatives=dict(others[:_RELATIVES]),
     )

@@ -16,7 +16,7 @@ from cosmogen_esr.expressions.grammar import Grammar
 from cosmogen_esr.expressions.identity import find_row, viable_masks
 from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.expressions.space import Space
-from cosmogen_esr.inference.ranking import Table
+from cosmogen_esr.inference.blocks import Part, Table
 from cosmogen_esr.settings.schema import Campaign, Parameters
 
 
@@ -38,14 +38,15 @@ def _is_nowhere_defined(formula: Formulas, space: Space) -> bool:
 def find_model(text: str, models: Table, stored: Mapping[str, Any]) -> int | None:
     """Return the index of the model that a formula is, or `None`."""
     formula, campaign = parse(text), _model_settings(stored)
-    known, space = campaign.formulas(models["codes"]), campaign.space()
+    whole = Part(models, slice(None))  # read for this search alone, and not kept
+    known, space = campaign.formulas(whole["codes"]), campaign.space()
 
     def plausible(spelling: Formulas) -> IntArray:
         if _is_nowhere_defined(spelling, space):
             return np.arange(0)
         return plausible_rows(tree_at(spelling), models, campaign.grammar.constants, space)
 
-    return find_row(formula, known, models["fingerprint"], space, plausible)
+    return find_row(formula, known, whole["fingerprint"], space, plausible)
 
 
 def _foreign(tree: Tree, grammar: Grammar) -> list[str]:
@@ -64,7 +65,7 @@ def _complexity_limit(header: Header) -> int:
     return int(campaign["max_complexity"])
 
 
-def why_absent(text: str, header: Header) -> str:
+def why_absent(text: str, header: Header, rows: int) -> str:
     """Explain the absence of a formula for which `find_model` found nothing."""
     formula, campaign = parse(text), _model_settings(header.campaign)
     grammar, space, limit = campaign.grammar, campaign.space(), _complexity_limit(header)
@@ -87,6 +88,8 @@ def why_absent(text: str, header: Header) -> str:
         causes.append(f"{refined}, and refining did not reach it" if is_refined else cause)
     if causes:
         return f"it is {'; and '.join(causes)}"
+    if header.unfinished and rows < header.counts["models"]:
+        return "until the run ends, that holds only some of its models"
     return {
         "evolve": "evolution never proposed it",
         "rescore": "it was not among the models that were rescored",

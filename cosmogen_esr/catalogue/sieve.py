@@ -21,7 +21,7 @@ from cosmogen_esr.expressions.operators import (
     VARIABLE_NAME,
 )
 from cosmogen_esr.expressions.space import Space
-from cosmogen_esr.inference.ranking import Table
+from cosmogen_esr.inference.blocks import Table, rows_where
 
 _STEP = 1e-6  # in ln a
 _TOLERANCE = 1e-3  # in w, or in a ratio of densities
@@ -80,10 +80,14 @@ def _trial_points(tree: Tree, space: Space) -> FloatArray:
 
 
 def _may_agree(
-    tree: Tree, codes: NDArray[np.uint8], constants: Sequence[float], space: Space
+    tree: Tree,
+    points: FloatArray,
+    codes: NDArray[np.uint8],
+    constants: Sequence[float],
+    space: Space,
 ) -> BoolArray:
     """Return which rows, under some naming of their parameters, are not seen to differ from it."""
-    may_agree, points = np.zeros(len(codes), np.bool_), _trial_points(tree, space)
+    may_agree = np.zeros(len(codes), np.bool_)
     fixed = {VARIABLE: _PROBES, **dict(enumerate(constants, FIRST_CONSTANT))}
     for naming in permutations(range(space.samples.shape[1])):
         rows = np.arange(len(codes))
@@ -105,6 +109,12 @@ def plausible_rows(tree: Tree, models: Table, constants: Sequence[float], space:
     """Return the rows worth a close look. A stored w₀ is the quickest test, if a row has one."""
     if any(node.symbol in PARAMETER_NAMES[space.samples.shape[1] :] for node in tree.nodes()):
         return np.arange(len(models["status"]))
+
+    def is_plausible(block: Table) -> BoolArray:
+        rows, found = _with_its_w0(tree, block, space), np.zeros(len(block["status"]), np.bool_)
+        found[rows] = _may_agree(tree, points, block["codes"][rows], constants, space)
+        return found
+
     with np.errstate(all="ignore"):
-        rows = _with_its_w0(tree, models, space)
-        return rows[_may_agree(tree, models["codes"][rows], constants, space)]
+        points = _trial_points(tree, space)
+        return rows_where(is_plausible, models)

@@ -72,8 +72,10 @@ def exclusion_text(rows: Sequence[Row], is_whole: bool = True) -> str | None:
     return text
 
 
-def unfinished_text(stage: str | None, pending: int) -> str | None:
+def unfinished_text(stage: str | None, pending: int, held: int, models: int) -> str | None:
     """Warn that more results are to come."""
     causes = [f"its run had reached the {stage} stage"] if stage else []
     causes += [f"{counted(pending, 'model')} had no fit yet"] if pending else []
+    if stage and held < models:
+        causes.append(f"it holds only {held:,} of the {models:,} models, with the best so far")
     return f"This catalogue is unfinished: {joined(causes)}." if causes else None

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from cosmogen_esr.catalogue.portrait import Portrait
     from cosmogen_esr.catalogue.rows import Baseline, Row
 
+_SHOWN_FAILURES = 10
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # in a mailed catalogue's note, say
 
 
@@ -127,15 +128,15 @@ def leaderboard(
         _lines(*(f"{row.name}: {_baseline(row, by, catalogue.rank_by)}." for row in baselines))
     if rows and rows[0].id is not None and not is_filtered:
         show(wording.ties_text(catalogue.ties(rows[0].id), rows[0]))
-    if failures := catalogue.failures():
+    if failures := catalogue.failures(_SHOWN_FAILURES):
         show("These failed and are not ranked. The same `run` tries them again.")
-        show(_failed(failures))
+        show(_failed(failures, catalogue.failure_count))
     _lines(wording.exclusion_text(rows, not is_filtered), catalogue.header.campaign["note"])
 
 
-def _failed(rows: Sequence[Row]) -> str:
-    more = [f"and {len(rows) - 10:,} more"] if len(rows) > 10 else []
-    return "\n".join([f"{row.formula}: {row.reason}" for row in rows[:10]] + more)
+def _failed(rows: Sequence[Row], count: int) -> str:
+    more = [f"and {count - len(rows):,} more"] if count > len(rows) else []
+    return "\n".join([f"{row.formula}: {row.reason}" for row in rows] + more)
 
 
 def _counts(counts: Mapping[str, int]) -> str:
@@ -157,7 +158,7 @@ def info(summary: Mapping[str, Any]) -> None:
             "format": summary["format"],
             "counts": _counts(summary["counts"]),
             "rejected": "\n".join(rejections),
-            "failed": _failed(summary["failures"]),
+            "failed": _failed(summary["failures"][:_SHOWN_FAILURES], summary["failure_count"]),
             "seconds": tables.listed(summary["seconds"], ".1f"),
             "ranks": summary["ranks"],
             **{row.name: _baseline(row, by, by) for row in summary["baselines"]},

@@ -1,7 +1,7 @@
 """The commands that write something to share: a web page, figures, tables and solver input."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -109,22 +109,23 @@ def export(
             "CATALOGUE ID or FORMULA --campaign C for solver input."
         )
     catalogue, file = opened(Path(source)), output and files.output_file(output)
+    text: Iterable[str]
     if form == "bibtex":
         if selects:
             raise InputError("BibTeX is for the whole run, so no rows can be chosen.")
-        text, what = exports.as_bibtex(catalogue), "the references"
+        text, what = [exports.as_bibtex(catalogue)], "the references"
     else:
         count = DEFAULT_COUNT if count is None and form == "latex" else count
         order = catalogue.order(count, by, not every, where=where, contains=contains)
         what = f"{len(order):,} rows"
         if form == "csv":
-            text = exports.as_csv(catalogue.frame_at(order))
+            text = exports.csv_pieces(catalogue, order)
         else:
-            text = exports.as_latex(catalogue.rows_at(order[: exports.MAX_LATEX_ROWS + 1], by))
+            text = [exports.as_latex(catalogue.rows_at(order[: exports.MAX_LATEX_ROWS + 1], by))]
     if file:
         display.note(f"Wrote {what} to {files.write_text(file, text)}")
     else:
-        sys.stdout.write(text)
+        sys.stdout.writelines(text)
 
 
 def _solver_input(

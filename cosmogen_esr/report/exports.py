@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from pylatexenc.latexencode import unicode_to_latex
 
+from cosmogen_esr.arrays import IntArray
 from cosmogen_esr.catalogue import tables
 from cosmogen_esr.catalogue.catalogue import Catalogue, Rows
 from cosmogen_esr.catalogue.finding import cautions
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_LATEX_ROWS = 1000
+_READ_AT_ONCE, _WRITTEN_AT_ONCE = 2**20, 2**14  # each reading is a pass over the whole file
 # All but Latin-1, Greek, dashes and the minus sign; and the few of Latin-1 that need T1 fonts.
 _NEEDS_A_PACKAGE = re.compile(r"[^ -~À-ÿ²×±Α-Ωα-ω–—−]|[ÐÞðþ]")
 _RUN_BY_SPREADSHEETS = re.compile(r"\A\s*[-=+@].*", re.DOTALL)
@@ -40,7 +42,7 @@ _HEADINGS = {
 }
 
 
-def as_csv(frame: pd.DataFrame) -> str:
+def as_csv(frame: pd.DataFrame, header: bool = True) -> str:
     """Return a catalogue's DataFrame, in which no cell starts as a spreadsheet's formula does."""
     frame = frame.copy()
     for name in frame.select_dtypes(exclude=["number", "bool"]):
@@ -48,7 +50,15 @@ def as_csv(frame: pd.DataFrame) -> str:
         safe = r"(\g<0>)" if name == "formula" else r"'\g<0>"
         texts = frame[name].astype(str)
         frame[name] = texts.str.replace(_RUN_BY_SPREADSHEETS, safe, regex=True)
-    return frame.to_csv(quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    return frame.to_csv(header=header, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+
+
+def csv_pieces(catalogue: Catalogue, order: IntArray) -> Iterator[str]:
+    """Yield `as_csv` of the rows at these places in pieces, so that any number can be written."""
+    for start in range(0, max(len(order), 1), _READ_AT_ONCE):
+        frame = catalogue.frame_at(order[start : start + _READ_AT_ONCE])
+        for first in range(0, max(len(frame), 1), _WRITTEN_AT_ONCE):
+            yield as_csv(frame[first : first + _WRITTEN_AT_ONCE], header=not start + first)
 
 
 def _escaped(text: str) -> str:

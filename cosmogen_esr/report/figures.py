@@ -42,12 +42,12 @@ def _planes(catalogue: Catalogue, best: Row) -> Iterator[tuple[str, Plot]]:
 
 def _band(catalogue: Catalogue) -> Iterator[tuple[str, Plot]]:
     if found := band_of(catalogue.models):
-        [first] = catalogue.rows_at(found.models[:1])
+        [first] = catalogue.rows_at(np.array([found.best]))
         leader = "ΛCDM" if is_lambda_cdm(first) else f"that of {first.formula}"
         caption = (
             "Best-fit w(a), weighted by evidence × exp(−code length of the formula), with each "
             f"family counted once. The effective number of families is {found.effective_count:,.1f}"
-            f"; {leader} has {found.weights[0]:.0%} of the weight. The band shows "
+            f"; {leader} has {found.share:.0%} of the weight. The band shows "
             "the choice between formulas, and not the errors of their parameters. "
             f"Prior: {catalogue.prior}."
         )

@@ -1,5 +1,6 @@
 """Where reports, tables and figures are written."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from cosmogen_esr.cache import replacing, user_path
@@ -24,7 +25,10 @@ def output_file(path: str | Path) -> Path:
     return file
 
 
-def write_text(file: Path, text: str) -> Path:
-    with replacing(file) as temporary:
-        temporary.write_text(text, encoding="utf-8", errors="replace", newline="")
+def write_text(file: Path, pieces: Iterable[str]) -> Path:
+    with (
+        replacing(file) as temporary,
+        temporary.open("w", encoding="utf-8", errors="replace", newline="") as opened,
+    ):
+        opened.writelines(pieces)
     return file

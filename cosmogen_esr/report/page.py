@@ -109,4 +109,4 @@ def write_report(
     file = output_file(output)
     comparison = _comparison(every) if len(every) > 1 else None
     heading = {"title": title or every[0].name, "comparison": comparison}
-    return write_text(file, _render(_contents(every[0]) | heading))
+    return write_text(file, [_render(_contents(every[0]) | heading)])

@@ -1,6 +1,6 @@
 """Figures of a whole catalogue."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,12 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from cosmogen_esr.arrays import FloatArray, IntArray
+from cosmogen_esr.arrays import FloatArray
 from cosmogen_esr.catalogue.band import Band
 from cosmogen_esr.catalogue.catalogue import Catalogue
 from cosmogen_esr.catalogue.rows import Row
 from cosmogen_esr.catalogue.wording import ENGINE_NAMES, counted
 from cosmogen_esr.engines.columns import HISTORY_SCALE_FACTORS
+from cosmogen_esr.inference.blocks import Part, blocks
 from cosmogen_esr.inference.ranking import CLASS_NOISE, is_confirmed, is_ranked, rank_values
 from cosmogen_esr.report.style import (
     BASELINE_STYLES,
@@ -28,6 +29,7 @@ from cosmogen_esr.report.style import (
 SHOWN_CHI2 = 25.0
 """The planes show models within this of the best χ², or up to ΛCDM's if that is further."""
 _CELLS = 110
+_SAMPLED = 2**18  # models, for the limits of the axes
 _FUNNEL = {
     "trees": "trees",
     "functions": "distinct functions",
@@ -87,32 +89,44 @@ def _limits(values: FloatArray, marks: Sequence[float]) -> tuple[float, float]:
     return min(ends) - margin, max(ends) + margin
 
 
-def _best_in_each_cell(axes: Axes, x: FloatArray, y: FloatArray, chi2: FloatArray) -> IntArray:
+def _points(catalogue: Catalogue, names: Sequence[str]) -> Iterator[FloatArray]:
+    """Yield two derived values and Δχ² of the ranked models, as [quantity, model], in blocks."""
+    for _, block in blocks(catalogue.models):
+        x, y = (block[f"derived/{name}"] for name in names)
+        delta = catalogue.reference.excess(block, "chi2")
+        known = is_ranked(block) & np.isfinite(x + y + delta)
+        if known.any():
+            yield np.array([x[known], y[known], delta[known]])
+
+
+def _best_in_each_cell(axes: Axes, points: FloatArray, most: float) -> FloatArray:
     """Choose the points worth drawing, the best last: the others would lie hidden under them."""
-    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
-    inside = np.flatnonzero((x > left) & (x < right) & (y > bottom) & (y < top))
-    column = np.digitize(x[inside], np.linspace(left, right, _CELLS))
-    cell = column * (_CELLS + 1) + np.digitize(y[inside], np.linspace(bottom, top, _CELLS))
-    least = np.full((_CELLS + 1) ** 2, np.inf)
+    (left, right), (bottom, top), (x, y, chi2) = axes.get_xlim(), axes.get_ylim(), points
+    inside = np.flatnonzero((x > left) & (x < right) & (y > bottom) & (y < top) & (chi2 <= most))
+    column = ((x[inside] - left) * ((_CELLS - 1) / (right - left))).astype(np.int64)
+    line = ((y[inside] - bottom) * ((_CELLS - 1) / (top - bottom))).astype(np.int64)
+    cell, least = column * _CELLS + line, np.full(_CELLS**2, np.inf)
     np.minimum.at(least, cell, chi2[inside])
     is_best = chi2[inside] == least[cell]
     chosen = inside[is_best][np.unique(cell[is_best], return_index=True)[1]]
-    return np.asarray(chosen[np.argsort(-chi2[chosen], kind="stable")])
+    return points[:, chosen[np.argsort(-chi2[chosen], kind="stable")]]
 
 
 def plane(catalogue: Catalogue, best: Row, x_name: str, y_name: str) -> Figure | None:
     """Draw the best fits in two derived values, if the catalogue has both."""
-    models, baseline = catalogue.models, catalogue.baseline
-    if baseline is None or not best.derived.keys() >= {x_name, y_name}:
+    names, step = (x_name, y_name), len(catalogue.models["status"]) // _SAMPLED + 1
+    if catalogue.baseline is None or not best.derived.keys() >= set(names):
         return None
-    x, y = models[f"derived/{x_name}"], models[f"derived/{y_name}"]
-    delta = catalogue.reference.excess(models, "chi2")
-    known = is_ranked(models) & np.isfinite(x + y + delta)
-    if not known.any():
+    samples = [
+        points[:, np.append(np.arange(0, len(points[2]), step), points[2].argmin())]
+        for points in _points(catalogue, names)
+    ]
+    if not samples:
         return None
-    least = delta[known].min()
+    sample = np.hstack(samples)
+    least = sample[2].min()
     most = max(least + SHOWN_CHI2, 1.0)
-    x, y, delta = (values[known & (delta <= most)] for values in (x, y, delta))
+    x, y, delta = sample[:, sample[2] <= most]
     marks: list[tuple[Row, dict[str, Any]]] = [
         *((row, BASELINE_STYLES[row.name].marker) for row in catalogue.baselines),
         (best, {"marker": "*", "markersize": 13, "color": COLOURS[1], "label": "best formula"}),
@@ -121,9 +135,10 @@ def plane(catalogue: Catalogue, best: Row, x_name: str, y_name: str) -> Figure |
     figure, axes = new_axes()
     axes.set_xlim(*_limits(x, [row.derived[x_name] for row, _ in marks]))
     axes.set_ylim(*_limits(y, [row.derived[y_name] for row, _ in marks]))
-    drawn = _best_in_each_cell(axes, x, y, delta)
-    size = 18 if len(drawn) < 300 else 6
-    dots = axes.scatter(x[drawn], y[drawn], size, delta[drawn], linewidths=0, rasterized=True)
+    chosen = [_best_in_each_cell(axes, points, most) for points in _points(catalogue, names)]
+    drawn = _best_in_each_cell(axes, np.hstack(chosen), most)
+    size = 18 if len(drawn[0]) < 300 else 6
+    dots = axes.scatter(drawn[0], drawn[1], size, drawn[2], linewidths=0, rasterized=True)
     dots.set_clim(least, max(delta.max(), least + 1))
     figure.colorbar(dots, label=_DELTA_CHI2, pad=0.02)
     for row, style in marks:
@@ -152,9 +167,9 @@ def band(catalogue: Catalogue, found: Band) -> Figure:
 
 def confirmed_errors(catalogue: Catalogue) -> tuple[FloatArray, FloatArray, str]:
     """Return the χ² of the confirmed models, the fast engine's error on each, and the engine."""
-    models = catalogue.models
+    models = Part(catalogue.models, np.flatnonzero(is_confirmed(catalogue.models)))
     error = models["chi2_fast"] - rank_values(models, "chi2")
-    rows = np.flatnonzero(is_confirmed(models) & np.isfinite(error))
+    rows = np.flatnonzero(np.isfinite(error))
     if catalogue.header.campaign.get("montepython", {}).get("likelihoods"):
         rows = rows[:0]  # the two engines fitted different data
     engine = ENGINE_NAMES[catalogue.header.campaign["confirm"]["engine"]]

@@ -17,9 +17,7 @@ def test_each_family_counts_once_by_evidence_and_code_length():
         "description_length_terms/constants": np.log([1] * 11 + [3]),
     }
     band = band_of(models)
-    assert band.models[0] == 10
-    assert sorted(band.models) == [9, 10, 11]
-    assert band.weights == pytest.approx([0.8, 0.1, 0.1])
+    assert (band.best, band.share) == (10, pytest.approx(0.8))
     assert band.w[:, 0].tolist() == [-1.2, -1, -1, -1, -0.8]
     assert band.effective_count == pytest.approx(1 / 0.66)
 

@@ -1,9 +1,11 @@
+import h5py
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cosmogen_esr.inference import ranking
+from cosmogen_esr.catalogue.stored import StoredTable
+from cosmogen_esr.inference import blocks, ranking
 
 MODEL = st.tuples(
     st.integers(0, 40).map(lambda x: x / 8),  # χ²
@@ -93,3 +95,58 @@ def test_many_histories_are_folded_as_a_plain_loop_folds_them():
         if ((np.abs(w[kept] - w[i]).max(axis=1) > 0.01) & (family[kept] != family[i])).all():
             kept.append(i)
     assert list(ranking.distinct({"w": w, "family": family}, np.arange(len(w)))) == kept
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_ROWS", 500)
+    for name, value in (("_FIRST_PIECES", (64, 256)), ("_LARGEST_PIECE", 700), ("_SAMPLED", 200)):
+        monkeypatch.setattr(ranking, name, value)
+
+
+def crowd(size):
+    """Models with many equal χ², many twins, and a few histories that are not finite."""
+    random, a = np.random.default_rng(2), np.linspace(0, 1, 16)
+    w = (random.normal(0, 0.02, (size, 3)) @ [a**0, a, np.sin(9 * a)] - 1).astype(np.float32)
+    w[::97, 3], w[::101, 0] = np.nan, -np.inf
+    return {
+        "chi2": np.where(random.random(size) < 0.3, 5, random.integers(0, 900, size) / 64),
+        "complexity": random.integers(3, 9, size),
+        "family": random.integers(0, size // 2, size),
+        "w": w,
+        "status": random.choice([1, 1, 1, 2], size),
+        "engine": np.ones(size, int),
+        "ranked": np.ones(size, bool),
+    }
+
+
+@pytest.mark.usefixtures("small_pieces")
+def test_a_file_read_in_pieces_ranks_as_a_plain_loop_over_its_rows(tmp_path):
+    models = crowd(5000)
+    chi2 = np.where(models["status"] == 1, models["chi2"], np.inf)
+    w, family = models["w"], models["family"]
+    order, kept = np.argsort(chi2, kind="stable")[: np.isfinite(chi2).sum()], []
+    with np.errstate(invalid="ignore"):
+        for i in order:
+            if not (
+                (np.abs(w[kept] - w[i]).max(axis=1) <= 0.01) | (family[kept] == family[i])
+            ).any():
+                kept.append(i)
+    levels = [order[models["complexity"][order] == complexity] for complexity in range(3, 9)]
+    with h5py.File(tmp_path / "models.h5", "w") as file:
+        file.update(models)
+        stored = StoredTable(file)
+        assert ranking.leaderboard(stored, "chi2", 5000).tolist() == kept
+        assert ranking.leaderboard(stored, "chi2", 150).tolist() == kept[:150]
+        assert ranking.pareto_front(stored).tolist() == [level[0] for level in levels]
+        assert ranking.count_ties(stored, order[0]) == np.count_nonzero(chi2 < chi2.min() + 1) - 1
+        guest = table([(7.001, 3, 0, 0.0, 1)]) | {"w": np.zeros((1, 16))}
+        assert ranking.place_of(guest, stored, "chi2") == np.count_nonzero(chi2[kept] < 7.001) + 1
+        assert stored._read.keys() == {"status"}
+    for count in (0, 1, 64, 2000, None):
+        assert ranking.ranked(chi2, count).tolist() == order[:count].tolist()
+
+
+@given(st.lists(st.integers(0, 399_999), max_size=30))
+def test_rows_are_gathered_in_the_order_asked(indices):
+    assert blocks.gathered(np.arange(400_000), np.array(indices, int)).tolist() == indices
