@@ -1,70 +1,95 @@
-"""How long each browsing command takes on 1.5 million models, start-up included.
+"""The time and memory of each browsing command on a large catalogue, start-up included.
 
-Usage: python benchmarks/browsing.py CATALOGUE
+Usage: python benchmarks/browsing.py CATALOGUE [MODELS [REPEATS]]
 
-A catalogue with under a million models is first tiled, in a temporary folder.
+A catalogue with fewer than MODELS (1.5 million by default) is first grown, in a temporary folder.
 """
 
+import json
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import h5py
 import numpy as np
 
 from cosmogen_esr import open_catalogue
-from cosmogen_esr.catalogue.format import write_catalogue
-from cosmogen_esr.catalogue.results import Results
 from cosmogen_esr.catalogue.stored import StoredTable
+from cosmogen_esr.inference.ranking import is_ranked, place_of
 
-MODELS = 1_500_000
-REPEATS = 3
 # As an installed package runs: with its bytecode kept.
 ENVIRONMENT = {name: x for name, x in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+CHUNK_ROWS = 16384
 
 
-def results(columns, reasons):
-    table = Results(columns["formula"], columns["complexity"], reasons)
-    table.columns = columns
-    return table
+def copy_of(models, number, random):
+    """Return the models with their own ids and families, and a slightly different χ² and w.
+
+    Most histories hardly move and a few move far, so that the distinct ones go on growing.
+    """
+    size, w = len(models["id"]), models["w"][is_ranked(models)]
+    noise, moves = random.uniform(size=(2, size)) * (number > 0)
+    one, other = w[random.integers(len(w), size=(2, size))]
+    scores = {"chi2", "chi2_fast", "description_length"} & models.keys()
+    return {
+        **models,
+        **{name: models[name] + 0.1 * noise for name in scores},
+        **{name: models[name] + number * size for name in ("id", "family")},
+        "w": models["w"] + np.float32(0.2 * moves[:, None] ** 6) * (one - other),
+        "fingerprint": models["fingerprint"] + np.uint64(number),
+    }
 
 
-def tiled(catalogue, folder):
-    """Repeat the models. Each copy has its own families, and a slightly different χ² and w."""
-    size = len(catalogue.models["id"])
-    copy, rows = np.divmod(np.arange(MODELS), size)
-    columns = {name: column[rows] for name, column in catalogue.models.items()}
-    noise = np.random.default_rng(0).uniform(size=MODELS) * (copy > 0)
-    for name in {"chi2", "chi2_fast", "description_length"} & columns.keys():
-        columns[name] += 0.1 * noise
-    columns["w"] += 0.005 * noise[:, None]
-    for name in ("id", "family"):
-        columns[name] = columns[name] + copy * (catalogue.models["id"][-1] + 1)
-    with h5py.File(catalogue.path) as file:
-        baselines, reasons = dict(StoredTable(file["baselines"])), list(file["reasons"].asstr())
-    counts = {name: count * MODELS // size for name, count in catalogue.header.counts.items()}
-    header, path = replace(catalogue.header, counts=counts), folder / "catalogue.h5"
-    write_catalogue(path, header, results(columns, reasons), results(baselines, reasons))
-    return open_catalogue(path)
+def grow(source, size, path):
+    """Write a catalogue of this many models, and return the CPU time of ranking its baselines."""
+    catalogue, random = open_catalogue(source), np.random.default_rng(0)
+    models, counts = dict(catalogue.models), catalogue.header.counts
+    with h5py.File(catalogue.path) as old, h5py.File(path, "w") as new:
+        new.attrs.update(old.attrs)
+        new.attrs["counts"] = json.dumps(
+            {k: n * size // counts["models"] for k, n in counts.items()}
+        )
+        for name in old.keys() - {"models"}:
+            old.copy(name, new)
+        group, columns = new.create_group("models", track_order=True), {}
+        for name, column in models.items():
+            shape, chunks = ((rows, *column.shape[1:]) for rows in (size, min(size, CHUNK_ROWS)))
+            kind = old["models"][name].dtype
+            columns[name] = group.create_dataset(name, shape, kind, chunks=chunks, fletcher32=True)
+        for number, start in enumerate(range(0, size, counts["models"])):
+            for name, column in copy_of(models, number, random).items():
+                columns[name][start : start + len(column)] = column[: size - start]
+        start, baselines = time.process_time(), dict(StoredTable(new["baselines"]))
+        new["baselines/rank"][:] = place_of(baselines, StoredTable(group), catalogue.rank_by)
+        return time.process_time() - start
 
 
-def timed(arguments):
-    """Return a command's wall and CPU time."""
-    wall, cpu = time.perf_counter(), sum(os.times()[2:4])
-    command = [sys.executable, "-m", "cosmogen_esr", *map(str, arguments)]
-    subprocess.run(command, check=True, capture_output=True, env=ENVIRONMENT)
-    return time.perf_counter() - wall, sum(os.times()[2:4]) - cpu
+def measured(*arguments):
+    """Run Python, and return its wall time, its CPU time and its peak memory in MB."""
+    # A child's peak counts that of its parent, so a small process stands between.
+    starter = (
+        "import os, subprocess, sys, resource;"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "print(sum(os.times()[2:4]), resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [sys.executable, "-Sc", starter, sys.executable, *map(str, arguments)]
+    start = time.perf_counter()
+    done = subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT, check=False)
+    if done.returncode:
+        sys.exit(done.stderr)
+    cpu, kilobytes = map(float, done.stdout.split())
+    return time.perf_counter() - start, cpu, kilobytes / 1024
 
 
-def main(path, folder):
+def main(folder, path, size=1_500_000, repeats=3):
+    if open_catalogue(path).header.counts["models"] < size:
+        seconds, path = grow(path, size, folder / "catalogue.h5"), folder
+        print(f"ranking the baselines, which a run does once: {seconds:.1f} CPU-s")
     catalogue = open_catalogue(path)
-    if catalogue.header.counts["models"] < 1_000_000:
-        catalogue = tiled(catalogue, folder)
     path, [best], page = catalogue.path, catalogue.top(1), folder / "report.html"
     commands = {
         "--help": ["--help"],
@@ -79,14 +104,14 @@ def main(path, folder):
         "find, absent": ["find", path, "exp(D*a) + a**(D + a*a*a) + exp(-a)"],
         "report": ["report", path, "--output", page],
     }
-    print(f"{catalogue.header.counts['models']:,} models; median of {REPEATS}, after one more")
+    print(f"{catalogue.header.counts['models']:,} models, {path.stat().st_size / 1e6:,.0f} MB")
     for name, arguments in commands.items():
-        runs = [timed(arguments) for _ in range(REPEATS + 1)][1:]
-        wall, cpu = map(statistics.median, zip(*runs, strict=True))
-        print(f"{name:16}{wall:6.2f} s {cpu:6.2f} CPU-s", flush=True)
+        runs = [measured("-m", "cosmogen_esr", *arguments) for _ in range(repeats)]
+        wall, cpu, memory = map(statistics.median, zip(*runs, strict=True))
+        print(f"{name:16}{wall:7.2f} s {cpu:7.2f} CPU-s {memory:7,.0f} MB", flush=True)
     print(f"the report has {page.stat().st_size / 1e6:.1f} MB")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        main(sys.argv[1], Path(temporary))
+        main(Path(temporary), sys.argv[1], *map(int, sys.argv[2:]))

@@ -26,7 +26,7 @@ from cosmogen_esr.inference.blocks import Table, rows_where
 _STEP = 1e-6  # in ln a
 _TOLERANCE = 1e-3  # in w, or in a ratio of densities
 _PROBES = np.array([0.71, 0.93])  # scale factors
-_TRIED = (0.5, 0.25, 0.75, 0.05)  # quantiles of the samples at which the formula is defined
+_TRIED = (0.5, 0.75, 0.25, 0.05, 0.95, 0.6, 0.85)  # quantiles of the formula's viable samples
 _STEEPEST = 100.0  # a larger wa is beyond that step
 
 

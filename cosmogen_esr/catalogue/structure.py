@@ -87,14 +87,16 @@ def values_of(codes: NDArray[np.uint8], leaves: Mapping[int, Any]) -> NDArray[An
 
 def _chunk_values(codes: NDArray[np.uint8], leaves: Mapping[int, Any]) -> NDArray[Any]:
     a, height = leaves[VARIABLE], codes.shape[1] // 2 + 1
-    stack = np.zeros((len(codes) * height, len(a)), a.dtype)
-    free = height * np.arange(len(codes))  # each row's next place on the stack
+    stack = np.zeros((len(a), height * len(codes)), a.dtype)
+    free = np.arange(len(codes))  # each row's next place on the stack
     steps = {code: operation(name, np) for name, code in OPERATOR_CODES.items()}
     for column in np.asfortranarray(codes).T:
         for code in (np.flatnonzero(np.bincount(column, minlength=1)[1:]) + 1).tolist():
             rows = np.flatnonzero(column == code)
-            first = free[rows] - ARITY[code]
-            operands = [stack.take(first + i, axis=0) for i in range(ARITY[code])]
-            stack[first] = steps[code](*operands) if operands else leaves[code]
-            free[rows] = first + 1
-    return stack[::height].copy()
+            places = [free[rows] - depth * len(codes) for depth in range(ARITY[code], -1, -1)]
+            for point, own in enumerate(stack):  # one at a time, since flat arrays index fastest
+                operands = [own[place] for place in places[:-1]]
+                leaf = None if operands else np.broadcast_to(leaves[code], a.shape)[point]
+                own[places[0]] = steps[code](*operands) if operands else leaf
+            free[rows] = places[0] + len(codes)
+    return stack[:, : len(codes)].T.copy()
