@@ -3,8 +3,8 @@
 import math
 import shutil
 import uuid
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +23,7 @@ from cosmogen_esr.cosmology.history import History, history_of
 from cosmogen_esr.cosmology.parameters import NAMES
 from cosmogen_esr.engines.calibration import Coverage, coverage_of
 from cosmogen_esr.engines.protocol import Point, formula_values, parameter_names
-from cosmogen_esr.engines.registry import engine_for
+from cosmogen_esr.engines.registry import engine_for, fast_engine
 from cosmogen_esr.errors import CosmogenError, InputError, ModelError, unknown_name
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.operators import PARAMETER_NAMES
@@ -73,13 +73,24 @@ def fit(
         progress(
             f"Running {campaign.montepython.steps} steps of the model and of ΛCDM in {chains}", 0, 0
         )
-    tasks = {"model": (campaign, formula), "baseline": baseline(campaign)}
-    jobs = [
-        (name, partial(engine_for(engine, settings, coverage, chains / name, threads).fit, model))
-        for name, (settings, model) in tasks.items()
-    ]
-    fits = dict(pool.run(jobs))
+
+    def job(name: str, settings: Campaign, model: Formulas) -> Callable[[], Columns]:
+        return partial(engine_for(engine, settings, coverage, chains / name, threads).fit, model)
+
+    jobs = {"model": job("model", campaign, formula)}
+    if engine == "fast":
+        jobs["baseline"] = partial(_fast_baseline, campaign, coverage)
+    else:
+        jobs["baseline"] = job("baseline", *baseline(campaign))
+    fits = dict(pool.run(jobs.items()))
     return row_of(formula, campaign, fits["model"], fits["baseline"])
+
+
+@lru_cache(maxsize=8)
+def _fast_baseline(campaign: Campaign, coverage: Coverage) -> Columns:
+    """Fit ΛCDM once for all the formulas that a script tries."""
+    settings, model = baseline(campaign)
+    return fast_engine(settings, coverage).fit(model)
 
 
 def checked_history(formula: Formulas, campaign: Campaign, point: Point) -> History:

@@ -3,13 +3,13 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cosmogen_esr.arrays import BoolArray, FloatArray
+from cosmogen_esr.arrays import BoolArray, FloatArray, IntArray
 from cosmogen_esr.cache import PACKAGE, cache_folder, replacing
 from cosmogen_esr.compiled import kernel
 from cosmogen_esr.cosmology.background import expand, new_expansion
@@ -100,23 +100,31 @@ class Calibration:
     spectra: NDArray[np.float32]  # [observable, term]
     whitening: FloatArray  # of the terms among the runs: a point's leverage is |terms @ this|²
 
+    @cached_property
+    def _factors(self) -> IntArray:
+        return factors_of(self.terms.tolist())
+
     @property
     def polynomial(self) -> Polynomial:
-        factors = factors_of(self.terms.tolist())
-        return new_polynomial(self.centre, self.inverse_spread, factors, self.sigma8)
+        return new_polynomial(self.centre, self.inverse_spread, self._factors, self.sigma8)
+
+    @cached_property
+    def _whitenings(self) -> list[tuple[BoolArray, FloatArray]]:
+        """The terms that are used, and their whitening: without spectra, and with them."""
+        design, is_scalar = np.linalg.inv(self.whitening), np.isin(self.terms, SCALAR_TERMS)
+        choices = is_scalar, np.ones_like(is_scalar)
+        return [(used, np.linalg.inv(np.linalg.qr(design[:, used], mode="r"))) for used in choices]
 
     def covers(self, features: FloatArray, with_spectra: bool) -> BoolArray:
         """Return which rows of features lie among the runs, where the regression is accurate."""
-        is_used = np.isin(self.terms, SCALAR_TERMS) | with_spectra
-        design = np.linalg.inv(self.whitening)[:, is_used]
-        whitening = np.linalg.inv(np.linalg.qr(design, mode="r"))
+        is_used, whitening = self._whitenings[with_spectra]
         with np.errstate(invalid="ignore", over="ignore"):  # a rejected model's features are junk
             terms = _terms(features, self.polynomial)[:, is_used]
             return np.asarray(((terms @ whitening) ** 2).sum(axis=1) < _MAX_LEVERAGE)
 
     def with_fixed(self, fixed: Mapping[str, float]) -> tuple[Polynomial, FloatArray]:
         """Return the polynomial and its spectra, with fixed parameters folded into fewer terms."""
-        polynomial, factors = self.polynomial, factors_of(self.terms.tolist())
+        polynomial, factors = self.polynomial, self._factors
         features = np.array([fixed.get(name, np.nan) for name in Features._fields])
         fill_terms(features, polynomial, np.empty(len(self.terms)))
         is_fixed = np.append(np.tile(np.isfinite(features), 2), True)[factors]

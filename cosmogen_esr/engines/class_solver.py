@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 from filelock import FileLock
-from scipy.interpolate import CubicSpline
 
 from cosmogen_esr.arrays import FloatArray
 from cosmogen_esr.cache import cache_folder, replacing
@@ -76,6 +75,8 @@ def _spectra(outputs: Mapping[str, Any]) -> FloatArray:
 
 
 def _curves(outputs: Mapping[str, Any]) -> FloatArray:
+    from scipy.interpolate import CubicSpline  # slow to load, and the fast engine needs none
+
     fsigma8 = outputs["sigma8"] * outputs["growth"] * outputs["growth_rate"]
     table = np.column_stack([LIGHT_SPEED * outputs["H"], outputs["distance"], fsigma8])
     hubble, distance, fsigma8 = CubicSpline((1 + outputs["z"]) ** -0.5, table)(ROOTS).T

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.stats import norm, qmc
 
 from cosmogen_esr.arrays import FloatArray
 from cosmogen_esr.cosmology import background
@@ -42,6 +40,8 @@ def design(centre: Cosmology[float], neutrino_mass: float, runs: int) -> list[De
 
 
 def _points(centre: Cosmology[float], expansion: background.Expansion) -> Iterator[DesignPoint]:
+    from scipy.stats import norm, qmc  # slow to load, and only a new calibration needs them
+
     observed = _angle(
         np.ones(len(background.NODES)), PLANCK, background.new_expansion(NEUTRINO_MASS)
     )
@@ -85,6 +85,8 @@ def _angle(
 def _h_for(
     angle: float, density: FloatArray, cosmology: Cosmology[float], expansion: background.Expansion
 ) -> float | None:
+    from scipy.optimize import brentq
+
     def excess(h: float) -> float:
         return _angle(density, cosmology._replace(h=h), expansion) - angle
 

@@ -66,7 +66,7 @@ def ensure_data(campaign: Campaign) -> None:
 
 def data_provenance(campaign: Campaign) -> dict[str, dict[str, Any]]:
     """Return the credit and the hashes of all that is fitted or checked, by label."""
-    chosen = fitted_selections(campaign) | checked_selections(campaign)
+    chosen = {**fitted_selections(campaign), **checked_selections(campaign)}
     return {label: _provenance(selection.source) for label, selection in chosen.items()}
 
 

@@ -1,7 +1,8 @@
 """From a campaign's entries to the data that it fits and checks, with nothing counted twice."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
@@ -45,7 +46,8 @@ class Selection(NamedTuple):
         )
 
 
-def fitted_selections(campaign: Campaign) -> dict[str, Selection]:
+@lru_cache(maxsize=8)
+def fitted_selections(campaign: Campaign) -> Mapping[str, Selection]:
     """Return the data to fit, with the prior on `A_planck` if that is fitted to spectra."""
     chosen = _selections(campaign.data)
     for first, second in combinations(chosen.values(), 2):
@@ -60,7 +62,8 @@ def fitted_selections(campaign: Campaign) -> dict[str, Selection]:
     return chosen
 
 
-def checked_selections(campaign: Campaign) -> dict[str, Selection]:
+@lru_cache(maxsize=8)
+def checked_selections(campaign: Campaign) -> Mapping[str, Selection]:
     """Return the data to check. Each is reported alone, so they may overlap any other."""
     fitted, checked = fitted_selections(campaign), _selections(campaign.check)
     for label in checked.keys() & fitted.keys():
