@@ -51,7 +51,7 @@ class StoredTable(Mapping[str, NDArray[Any]]):
             stored = dataset[rows] if isinstance(rows, slice) else gathered(dataset, rows)
         except OSError:
             raise InputError(f"{dataset.file.filename} is damaged, in column {name}.") from None
-        return self._derived.get(name, np.asarray)(stored)
+        return np.asarray(self._derived.get(name, np.asarray)(stored))
 
 
 def _datasets(group: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
