@@ -9,7 +9,8 @@ import numpy as np
 from cosmogen_esr.arrays import Columns
 from cosmogen_esr.campaign.folder import RunFolder
 from cosmogen_esr.campaign.population import Population
-from cosmogen_esr.catalogue.format import Header, open_file, read_header, write_catalogue
+from cosmogen_esr.catalogue.assembly import write_catalogue
+from cosmogen_esr.catalogue.format import Header, open_file, read_header
 from cosmogen_esr.engines.calibration import Coverage, coverage_of
 from cosmogen_esr.engines.protocol import model_at, point_of
 from cosmogen_esr.engines.registry import fast_engine

@@ -6,7 +6,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from cosmogen_esr.arrays import Columns, FloatArray, IntArray
+from cosmogen_esr.arrays import Columns, FloatArray
+from cosmogen_esr.catalogue.results import taken
+from cosmogen_esr.catalogue.stored import StoredTable
 from cosmogen_esr.engines.columns import Status
 from cosmogen_esr.inference.ranking import leaderboard
 
@@ -47,21 +49,18 @@ class StoredPanel:
     models: dict[int, FloatArray]  # by id
 
 
-def _taken(table: Columns, rows: IntArray) -> Columns:
-    return {name: column[rows] for name, column in table.items()}
-
-
 def write_residuals(
-    group: Any, models: Columns, baselines: Columns, by: str, residuals_of: ResidualsOf
+    group: Any, models: StoredTable, baselines: Columns, by: str, residuals_of: ResidualsOf
 ) -> None:
     """Store those of the leaderboard's rows, and of the last fit of ΛCDM."""
     is_lambda = (baselines.get("name", b"LCDM") == b"LCDM") & (baselines["status"] == Status.OK)
     featured = leaderboard(models, by, FEATURED)
     if not (is_lambda.any() and len(featured)):
         return
-    group["id"] = models["id"][featured]
-    references = residuals_of(_taken(baselines, np.flatnonzero(is_lambda)[-1:]))
-    panels = zip(residuals_of(_taken(models, featured)), references, strict=True)
+    rows = models.rows(featured)
+    group["id"] = rows["id"]
+    references = residuals_of(taken(baselines, np.flatnonzero(is_lambda)[-1:]))
+    panels = zip(residuals_of(rows), references, strict=True)
     for number, (panel, reference) in enumerate(panels):
         stored = group.create_group(str(number))
         stored.attrs.update({name: getattr(panel, name) for name in (*_LABELS, "log_x")})

@@ -1,5 +1,7 @@
-"""A table of models that fills up as results come in."""
+"""A table of models that fills up as results come in, and how such tables are joined."""
 
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,10 @@ from numpy.typing import NDArray
 from cosmogen_esr.arrays import Columns
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.engines.columns import blank
+
+NO_PARENT = -1
+IDENTITY = ("id", "codes", "fingerprint", "family", "origin", "generation", "parents")
+_OUTLAST_A_FIT = {*IDENTITY, "formula", "complexity", "name", "ranked", "pretest", "chi2_fast"}
 
 
 class Results:
@@ -33,26 +39,80 @@ class Results:
         }
         self.reasons = reasons or [verdict.reason for verdict in Verdict]
         """The texts that the `reason` column points to. A `Verdict` points to its own."""
-        self._of_a_fit: set[str] = set()
 
     def __len__(self) -> int:
         return len(self.columns["status"])
 
-    def put(self, ids: NDArray[Any], values: Columns) -> None:
+    def like(self) -> Columns:
+        return layout([self.columns])
+
+    def reader(self, start: int, stop: int) -> Callable[[], Columns]:
+        return partial(dict, taken(self.columns, slice(start, stop)))
+
+    def spelled(self) -> Columns:
+        """Return the columns with each reason as its text, so that another table can take them."""
+        texts = np.array([reason.encode() for reason in self.reasons])
+        return self.columns | {"reason": texts[self.columns["reason"]]}
+
+    def put(self, rows: NDArray[Any] | slice, values: Columns) -> None:
         """Set some rows of some columns. A new column is blank in the other rows."""
+        if "reason" in values and values["reason"].dtype.kind == "S":
+            values = values | {"reason": self._codes(values["reason"])}
         new = {name: column for name, column in values.items() if name not in self.columns}
         self.columns |= blank(new, len(self))
         for name, column in values.items():
-            self.columns[name][ids] = column
+            self.columns[name][rows] = column
 
-    def record(self, ids: NDArray[Any], fits: Columns) -> None:
+    def record(self, rows: NDArray[Any], fits: Columns) -> None:
         """Put an engine's results in their rows. Of an earlier engine's, only `chi2_fast` stays."""
-        outdated = {name: self.columns[name] for name in self._of_a_fit - {"chi2_fast", *fits}}
-        self.put(ids, blank(outdated, len(ids)) | fits | {"reason": self._codes(fits["reason"])})
-        self._of_a_fit |= fits.keys()
+        outdated = {
+            name: column
+            for name, column in self.columns.items()
+            if name not in fits and name.partition("/")[0] not in _OUTLAST_A_FIT
+        }
+        self.put(rows, blank(outdated, len(rows)) | fits)
 
     def _codes(self, reasons: NDArray[np.bytes_]) -> NDArray[np.uint32]:
-        different, inverse = np.unique(reasons, return_inverse=True)
+        codes, has_one = np.zeros(len(reasons), np.uint32), reasons != b""
+        different, inverse = np.unique(reasons[has_one], return_inverse=True)
         texts = [reason.decode() for reason in different]
         self.reasons += [text for text in texts if text not in self.reasons]
-        return np.array([self.reasons.index(text) for text in texts], np.uint32)[inverse]
+        codes[has_one] = np.array([self.reasons.index(text) for text in texts], np.uint32)[inverse]
+        return codes
+
+
+def taken(table: Columns, rows: NDArray[Any] | slice) -> Columns:
+    return {name: column[rows] for name, column in table.items()}
+
+
+def layout(tables: Iterable[Columns]) -> Columns:
+    """Return columns with no rows, wide enough for those of all these tables."""
+    like: Columns = {}
+    for table in tables:
+        for name, column in table.items():
+            known = like.get(name, column)
+            shape = (0, *max(known.shape[1:], column.shape[1:]))
+            like[name] = np.empty(shape, np.promote_types(known.dtype, column.dtype))
+    return like
+
+
+def conformed(table: Columns, like: Columns) -> Columns:
+    """Return a table with exactly the columns of a layout. Those that it lacks are blank."""
+    rows = len(table["status"])
+    columns = blank({name: column for name, column in like.items() if name not in table}, rows)
+    if "parents" in columns:
+        columns["parents"].fill(NO_PARENT)
+    columns |= table
+    if "codes" in table and (padding := like["codes"].shape[1] - table["codes"].shape[1]):
+        columns["codes"] = np.pad(table["codes"], [(0, 0), (0, padding)])
+    return {
+        name: columns[name].astype(column.dtype, casting="safe", copy=False)
+        for name, column in like.items()
+    }
+
+
+def joined(tables: Sequence[Columns]) -> Columns:
+    """Stack tables of models, whatever their stages and origins."""
+    like = layout(tables)
+    filled = [conformed(table, like) for table in tables]
+    return {name: np.concatenate([table[name] for table in filled]) for name in like}

@@ -5,7 +5,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from cosmogen_esr.catalogue.format import Header, write_catalogue
+from cosmogen_esr.catalogue.assembly import write_catalogue
+from cosmogen_esr.catalogue.format import Header
 from cosmogen_esr.catalogue.results import Results
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.engines.columns import HISTORY_SCALE_FACTORS as A
