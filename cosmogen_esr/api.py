@@ -5,7 +5,7 @@ Each function imports what it needs, so that reading a catalogue never waits for
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -16,6 +16,7 @@ from cosmogen_esr.settings.choices import EngineName, Perturbations, Ranking, St
 if TYPE_CHECKING:
     from networkx import DiGraph, Graph
 
+    from cosmogen_esr.campaign.pool import Pool
     from cosmogen_esr.catalogue.catalogue import Catalogue
     from cosmogen_esr.catalogue.comparison import Compared
     from cosmogen_esr.catalogue.rows import Row
@@ -38,14 +39,13 @@ def run(
 ) -> Catalogue | None:
     """Run or resume a campaign. Under `mpirun`, every rank but the first works and gets `None`."""
     from cosmogen_esr.campaign import stages
-    from cosmogen_esr.campaign.pool import open_pool
     from cosmogen_esr.settings.reader import load_campaign
 
-    with open_pool() as pool:
-        if pool is None:
-            return None
-        settings, folder = load_campaign(campaign, overrides), user_path(output)
-        return _reported(stages.run(settings, folder, until, pool, progress))
+    def conduct(pool: Pool) -> Path:
+        settings = load_campaign(campaign, overrides)
+        return stages.run(settings, user_path(output), until, pool, progress)
+
+    return _reported(conduct)
 
 
 def rescore(
@@ -60,18 +60,15 @@ def rescore(
 ) -> Catalogue | None:
     """Refit the rows of `top(count, by, fold)` with changed settings, as `run` would."""
     from cosmogen_esr.campaign import rescoring
-    from cosmogen_esr.campaign.pool import open_pool
     from cosmogen_esr.settings.reader import campaign_from
 
-    with open_pool() as pool:
-        if pool is None:
-            return None
+    def conduct(pool: Pool) -> Path:
         source, changes = open_catalogue(catalogue), [*overrides, "refine.generations=0"]
         settings = campaign_from(source.header.campaign, changes, source.path)
         folder = user_path(output)
-        return _reported(
-            rescoring.rescore(source, count, by, fold, settings, folder, pool, progress)
-        )
+        return rescoring.rescore(source, count, by, fold, settings, folder, pool, progress)
+
+    return _reported(conduct)
 
 
 def evaluate(
@@ -171,14 +168,13 @@ def evolve(
 ) -> Catalogue | None:
     """Run or resume the paper's genetic programming. Under `mpirun`, it behaves as `run` does."""
     from cosmogen_esr.campaign import evolving
-    from cosmogen_esr.campaign.pool import open_pool
     from cosmogen_esr.settings.reader import load_campaign
 
-    with open_pool() as pool:
-        if pool is None:
-            return None
-        settings, folder = load_campaign(campaign, overrides), user_path(output)
-        return _reported(evolving.evolve(settings, folder, until, pool, progress))
+    def conduct(pool: Pool) -> Path:
+        settings = load_campaign(campaign, overrides)
+        return evolving.evolve(settings, user_path(output), until, pool, progress)
+
+    return _reported(conduct)
 
 
 def compare(
@@ -231,13 +227,19 @@ def _opened(catalogue: Catalogue | str | Path) -> Catalogue:
     return open_catalogue(catalogue) if isinstance(catalogue, str | Path) else catalogue
 
 
-def _reported(path: Path) -> Catalogue:
-    """Open a finished run's catalogue, and write its page beside it."""
-    from cosmogen_esr.report.page import write_report
+def _reported(conduct: Callable[[Pool], Path]) -> Catalogue | None:
+    """Conduct a run on the first rank, open its catalogue, and write its page beside it."""
+    from cosmogen_esr.campaign.pool import open_pool
 
-    catalogue = open_catalogue(path)
-    write_report(catalogue, path.with_name("report.html"))
-    return catalogue
+    with open_pool() as pool:
+        if pool is None:
+            return None
+        path = conduct(pool)
+        from cosmogen_esr.report.page import write_report  # which no worker needs
+
+        catalogue = open_catalogue(path)
+        write_report(catalogue, path.with_name("report.html"))
+        return catalogue
 
 
 def open_catalogue(path: str | Path) -> Catalogue:

@@ -16,7 +16,7 @@ from cosmogen_esr.catalogue.baselines import LAMBDA_CDM, baseline_rows, referenc
 from cosmogen_esr.catalogue.filters import Filter
 from cosmogen_esr.catalogue.format import FILE_NAME, open_file, read_header, readable
 from cosmogen_esr.catalogue.residuals import StoredPanel, read_residuals
-from cosmogen_esr.catalogue.rows import Baseline, Row, row_at
+from cosmogen_esr.catalogue.rows import Baseline, Row, rows_of
 from cosmogen_esr.catalogue.stored import StoredTable
 from cosmogen_esr.catalogue.structure import containing, depends_on_d
 from cosmogen_esr.catalogue.values import Values
@@ -151,8 +151,7 @@ class Catalogue:
 
     def rows_at(self, indices: IntArray, by: str | None = None) -> Rows:
         """Return the rows at these places in the columns."""
-        table = self.models.rows(indices)
-        rows = (row_at(table, i, self._reasons, self.reference) for i in range(len(indices)))
+        rows = rows_of(Part(self.models, indices), self._reasons, self.reference)
         return Rows.of(rows, self, by or self.rank_by)
 
     def rows(self, ids: ArrayLike) -> Rows:

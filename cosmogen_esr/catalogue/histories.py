@@ -15,6 +15,7 @@ from cosmogen_esr.errors import InputError
 Point = Mapping[str, float]
 
 _DIGITS = 40
+_INTEGRALS = 512  # at a time: each holds hundreds of nodes
 _LARGEST_EXPONENT = 1e300  # beyond it, a power could take SymPy for ever
 
 
@@ -73,7 +74,11 @@ def rho_values(formula: str, ansatz: str, point: Point, a: ArrayLike) -> FloatAr
         """Return −dln ρ/dln a, from the continuity equation."""
         return 3 * (1 + _quickly(expression(formula, ansatz, "w"), point, np.exp(ln_a)))
 
+    def density(ln_a: FloatArray) -> FloatArray:
+        ln_rho = tanhsinh(slope, ln_a, 0.0, atol=1e-8, rtol=1e-8, minlevel=4)
+        return np.where(ln_rho.success, np.exp(ln_rho.integral), np.nan)
+
     with np.errstate(all="ignore"):
         ln_a = np.log(np.asarray(a, np.float64))
-        ln_rho = tanhsinh(slope, ln_a, 0.0, atol=1e-8, rtol=1e-8, minlevel=4)
-        return np.where(ln_rho.success, np.exp(ln_rho.integral), np.nan)[()]
+        parts = np.array_split(ln_a.ravel(), ln_a.size // _INTEGRALS + 1)
+        return np.concatenate([density(part) for part in parts]).reshape(ln_a.shape)[()]

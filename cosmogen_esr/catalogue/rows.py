@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -16,12 +16,12 @@ from cosmogen_esr.catalogue.reference import Prior, Reference, is_corrected
 from cosmogen_esr.catalogue.values import flagged
 from cosmogen_esr.errors import InputError, unknown_name
 from cosmogen_esr.expressions.operators import PARAMETER_NAMES
-from cosmogen_esr.inference.ranking import Table
+from cosmogen_esr.inference.blocks import Part, Table
 
 if TYPE_CHECKING:
     from cosmogen_esr.catalogue.symbolic import Quantity
 
-__all__ = ["Baseline", "Reference", "Row", "row_at"]
+__all__ = ["Baseline", "Reference", "Row", "row_at", "rows_of"]
 
 
 @dataclass(frozen=True)
@@ -117,31 +117,39 @@ def _words(formula: str) -> list[str]:
     return re.findall(r"\w+", formula)
 
 
-def _cells(row: Table, reference: Reference) -> dict[str, Any]:
-    """Return the known values of a table of one row, by column."""
-    columns = {name: column for name, column in row.items() if column.ndim == 1}
-    for name in row:
+def _cells(table: Table, reference: Reference) -> Iterator[dict[str, Any]]:
+    """Yield the known values of each row, by column."""
+    columns = {name: table[name] for name in table if name not in ("w", "codes")}
+    for name in table:
         if name == "chi2" or name.startswith("chi2_by_data/"):
-            columns[f"delta_{name}"] = reference.excess(row, name)
+            columns[f"delta_{name}"] = reference.excess(table, name)
         elif name.startswith("check/"):
-            columns[name] = reference.excess(row, name)
-    cells = {name: column.item() for name, column in columns.items()}
-    cells = {name: x for name, x in cells.items() if not isinstance(x, float) or math.isfinite(x)}
-    return cells | {name: labels[cells[name]] for name, labels in LABELS.items() if name in cells}
+            columns[name] = reference.excess(table, name)
+    columns["corrected"] = is_corrected(table)
+    for row in zip(*(column.tolist() for column in columns.values()), strict=True):
+        pairs = zip(columns, row, strict=True)
+        cells = {name: x for name, x in pairs if not isinstance(x, float) or math.isfinite(x)}
+        yield cells | {name: texts[cells[name]] for name, texts in LABELS.items() if name in cells}
+
+
+def rows_of(table: Table, reasons: Sequence[str], reference: Reference) -> list[Row]:
+    """Return every row of a table."""
+    return [_row(cells, reasons, reference) for cells in _cells(table, reference)]
 
 
 def row_at(table: Table, index: int, reasons: Sequence[str], reference: Reference) -> Row:
     """Return one row of a table."""
-    row = {name: column[index : index + 1] for name, column in table.items()}
-    cells = _cells(row, reference)
+    return rows_of(Part(table, slice(index, index + 1)), reasons, reference)[0]
 
+
+def _row(cells: dict[str, Any], reasons: Sequence[str], reference: Reference) -> Row:
     def group(name: str) -> dict[str, float]:
         prefix = f"{name}/"
         return {key.removeprefix(prefix): x for key, x in cells.items() if key.startswith(prefix)}
 
     chi2, engine, formula = cells.get("chi2"), cells["engine"], cells["formula"].decode()
     is_evolved = cells.get("origin") == "evolved"
-    parents = row["parents"][0].tolist() if is_evolved and "parents" in row else []
+    parents = cells.get("parents", []) if is_evolved else []
     return Row(
         id=cells.get("id"),
         formula=formula,
@@ -152,7 +160,7 @@ def row_at(table: Table, index: int, reasons: Sequence[str], reference: Referenc
         reason=reasons[cells["reason"]] or None,
         engine=None if engine == "none" else engine,
         trusted=None if chi2 is None else cells["trusted"],
-        corrected=is_corrected(row).item(),
+        corrected=cells["corrected"],
         chi2=chi2,
         delta_chi2=cells.get("delta_chi2"),
         score=None if chi2 is None else chi2 + cells["complexity"],

@@ -17,17 +17,7 @@ from cosmogen_esr.expressions.identity import find_row, viable_masks
 from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.expressions.space import Space
 from cosmogen_esr.inference.blocks import Part, Table
-from cosmogen_esr.settings.schema import Campaign, Parameters
-
-
-def _model_settings(stored: Mapping[str, Any]) -> Campaign:
-    """Return only what says which formulas are one model: the data's files may be absent."""
-    return Campaign.model_construct(
-        ansatz=stored["ansatz"],
-        grammar=Grammar.model_validate(stored["grammar"]),
-        parameters=Parameters.model_validate(stored["parameters"]),
-        data=(),
-    )
+from cosmogen_esr.settings.schema import Campaign
 
 
 def _is_nowhere_defined(formula: Formulas, space: Space) -> bool:
@@ -37,7 +27,7 @@ def _is_nowhere_defined(formula: Formulas, space: Space) -> bool:
 
 def find_model(text: str, models: Table, stored: Mapping[str, Any]) -> int | None:
     """Return the index of the model that a formula is, or `None`."""
-    formula, campaign = parse(text), _model_settings(stored)
+    formula, campaign = parse(text), Campaign.model_validate(stored)
     whole = Part(models, slice(None))  # read for this search alone, and not kept
     known, space = campaign.formulas(whole["codes"]), campaign.space()
 
@@ -67,7 +57,7 @@ def _complexity_limit(header: Header) -> int:
 
 def why_absent(text: str, header: Header, rows: int) -> str:
     """Explain the absence of a formula for which `find_model` found nothing."""
-    formula, campaign = parse(text), _model_settings(header.campaign)
+    formula, campaign = parse(text), Campaign.model_validate(header.campaign)
     grammar, space, limit = campaign.grammar, campaign.space(), _complexity_limit(header)
     if _is_nowhere_defined(formula, space):
         needs = "real, finite and of one sign" if space.up_to_factor else "real and finite"

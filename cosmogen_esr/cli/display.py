@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 
@@ -43,12 +44,15 @@ def json(value: object) -> None:
 
 def grid(columns: Mapping[str, Sequence[str]], left: Collection[str]) -> None:
     """Print cells under their headings. Those not named in `left` are numbers."""
-    drawn = Table(box=None, pad_edge=False)
-    for name in columns:
-        drawn.add_column(name, justify="left" if name in left else "right")
-    for cells in zip(*columns.values(), strict=True):
-        drawn.add_row(*cells)
-    show(drawn)
+    padded = []  # by hand, since Rich takes milliseconds for each row
+    for name, cells in columns.items():
+        texts = [
+            (text, cell_len(text))
+            for text in (_CONTROL.sub(" ", x).replace("\n", " ") for x in (name, *cells))
+        ]
+        width, pad = max(size for _, size in texts), str.ljust if name in left else str.rjust
+        padded.append([pad(text, width + len(text) - size) for text, size in texts])
+    sys.stdout.writelines(f"{'  '.join(line).rstrip()}\n" for line in zip(*padded, strict=True))
 
 
 def pairs(facts: Mapping[str, object]) -> None:

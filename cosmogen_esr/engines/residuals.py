@@ -90,23 +90,23 @@ def _differences(likelihood: Likelihood, observables: FloatArray) -> FloatArray:
 
 def _places(likelihood: Likelihood, sizes: FloatArray) -> tuple[NDArray[np.str_], FloatArray]:
     """Return what each datum mostly measures, and where: at a multipole, or at a value of √a."""
-    window = likelihood.window
-    parts, places = np.full(len(likelihood.data), "", _PARTS.dtype), np.ones(len(likelihood.data))
-    for row in np.flatnonzero(np.diff(window.indptr)):
-        span = slice(*window.indptr[row : row + 2])
-        columns, weights = window.indices[span], window.data[span]
-        strengths = np.abs(weights) * sizes[columns]
-        if len(columns) > 1:  # a scalar beside a spectrum only calibrates it
-            strengths *= ~np.isin(_PARTS[columns], SCALARS)
-        parts[row] = _PARTS[columns[strengths.argmax()]]
-        own = _PARTS[columns] == parts[row]
-        where = _ABSCISSAE[columns[own]]
-        if parts[row] in SPECTRA:  # the median, which a band power's far tails do not move
-            places[row] = np.quantile(
-                where, 0.5, weights=np.abs(weights[own]), method="inverted_cdf"
-            )
-        else:
-            places[row] = np.average(where, weights=weights[own])
+    window, count = likelihood.window, len(likelihood.data)
+    columns, weights, lengths = window.indices, window.data, np.diff(window.indptr)
+    rows, has_any = np.repeat(np.arange(count), lengths), lengths > 0
+    # A scalar beside a spectrum only calibrates it.
+    is_aside = np.isin(_PARTS, SCALARS)[columns] & (lengths[rows] > 1)
+    strengths = np.abs(weights) * sizes[columns] * ~is_aside
+    strongest = np.lexsort((-strengths, rows))[window.indptr[:-1][has_any]]
+    parts, places = np.full(count, "", _PARTS.dtype), np.ones(count)
+    parts[has_any] = _PARTS[columns[strongest]]
+    weights, where = weights * (_PARTS[columns] == parts[rows]), _ABSCISSAE[columns]
+    is_curve = np.isin(parts, CURVES)
+    sums, totals = (np.bincount(rows, x, count)[is_curve] for x in (weights * where, weights))
+    places[is_curve] = sums / totals
+    for row in np.flatnonzero(np.isin(parts, SPECTRA)):
+        span = slice(*window.indptr[row : row + 2])  # the median, which far tails do not move
+        shares = np.abs(weights[span])
+        places[row] = np.quantile(where[span], 0.5, weights=shares, method="inverted_cdf")
     return parts, np.where(np.isin(parts, SCALARS), 1e-9, places)
 
 

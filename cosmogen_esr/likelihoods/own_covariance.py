@@ -58,21 +58,22 @@ def _cells_by_row(sheet: Sheet, size: int) -> Iterator[tuple[int, list[str]]]:
 def _matrix(sheet: Sheet, size: int) -> tuple[FloatArray, IntArray]:
     """Read a square, or its size and then one entry a row. Also return each entry's row."""
     expected = f"The table has {size} measurements, so the covariance must be {size} by {size}."
-    entries, rows, width = array("d"), array("q"), size
+    entries, rows, width, whole = array("d"), array("q"), size, size**2
     for index, (row, found) in enumerate(_cells_by_row(sheet, size)):
         if index == 0 and found == [str(size)] and size > 1:
             width = 1
             continue
-        values = [sheet.number(row, "an entry", cell) for cell in found]
-        if len(values) != width:
-            raise sheet.fault(row, f"its size is {len(values)}, not {width}. {expected}")
-        if len(entries) == size**2:
+        for cell in found:
+            entries.append(sheet.number(row, "an entry", cell))
+        if len(found) != width:
+            raise sheet.fault(row, f"its size is {len(found)}, not {width}. {expected}")
+        if len(entries) > whole:
             raise sheet.fault(row, f"one row too many. {expected}")
-        entries.extend(values)
-        rows.extend([row] * width)
-    if len(entries) < size**2:
+        rows.append(row)
+    if len(entries) < whole:
         raise sheet.fault(row, f"the matrix ends after {len(entries) // size} rows. {expected}")
-    return np.reshape(entries, (size, size)), np.reshape(rows, (size, size))
+    matrix = np.reshape(entries, (size, size))
+    return matrix, np.broadcast_to(np.reshape(rows, (size, -1)), matrix.shape)
 
 
 def _check_is_covariance(sheet: Sheet, matrix: FloatArray, rows: IntArray) -> None:

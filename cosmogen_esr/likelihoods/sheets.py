@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+import io
 import math
 import re
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ from cosmogen_esr.errors import InputError
 DELIMITERS = (";", "\t", "|", " ", ",")
 # A spreadsheet's #DIV/0! or #N/A, in any language, is no comment: its row must not vanish.
 _COMMENT = re.compile(r'[\s"]*#(?![^\sa-z,;]{3,}[!?]|N/?[A-Z]\b)')
-_LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|$)")
+_BLANK = '"' + "".join(DELIMITERS)
 _PLAIN = str.maketrans("−–\u00a0\u202f", "--  ")
 
 
@@ -22,19 +23,21 @@ def cells(line: str, delimiter: str) -> list[str]:
     """Return a line's cells, up to the last that holds something."""
     if delimiter == " ":
         line = line.replace("\t", " ").strip()
-    try:
-        found = [
-            c.strip() for c in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        ]
-    except csv.Error:  # a cell of absurd length, which no caller accepts
-        return [line]
+    if '"' in line:
+        try:
+            parts = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        except csv.Error:  # a cell of absurd length, which no caller accepts
+            return [line]
+    else:  # a covariance can have millions of lines, and a reader for each takes long
+        parts = list(filter(None, line.split(" "))) if delimiter == " " else line.split(delimiter)
+    found = list(map(str.strip, parts))
     while found and not found[-1]:
         found.pop()
     return found
 
 
 def is_comment(line: str) -> bool:
-    return _COMMENT.match(line) is not None
+    return "#" in line and _COMMENT.match(line) is not None
 
 
 def as_number(cell: str) -> float:
@@ -58,15 +61,15 @@ class Sheet:
         if digest and hashlib.sha256(content).hexdigest() != digest:
             raise InputError(f"{file} has changed since the campaign was read.")
         # Only titles and notes can hold letters that another encoding would change.
-        self._text: str = webencodings.decode(content, "utf-8")[0].translate(_PLAIN)
-        if "\0" in self._text:
+        self._text: bytes = webencodings.decode(content, "utf-8")[0].translate(_PLAIN).encode()
+        if b"\0" in self._text:
             raise InputError(f"{file} is not a text file. Save it as CSV, in UTF-8.")
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Yield the rows that hold more than delimiters."""
-        for row, line in enumerate(_LINE.finditer(self._text), start=1):
-            if line[1].strip('"' + "".join(DELIMITERS)):
-                yield row, line[1]
+        for row, ended in enumerate(io.TextIOWrapper(io.BytesIO(self._text), "utf-8"), start=1):
+            if (line := ended.rstrip("\n")).strip(_BLANK):
+                yield row, line
 
     def fault(self, row: int, cause: str) -> InputError:
         return InputError(f"{self.file}, row {row}: {cause}")

@@ -1,5 +1,8 @@
 """What a catalogue answers does not depend on how many rows are read at a time."""
 
+import json
+
+import h5py
 import numpy as np
 import pytest
 
@@ -7,6 +10,7 @@ from cosmogen_esr import as_csv, open_catalogue
 from cosmogen_esr.catalogue.band import band_of
 from cosmogen_esr.inference import blocks
 from cosmogen_esr.report import exports, population
+from tests.catalogue.samples import made_up
 
 
 def answers(catalogue):
@@ -39,3 +43,20 @@ def test_csv_in_pieces_is_the_whole_table(fluid, rows, monkeypatch):
     monkeypatch.setattr(exports, "_WRITTEN_AT_ONCE", 5)
     order = np.arange(rows)[::-1]
     assert "".join(exports.csv_pieces(fluid, order)) == as_csv(fluid.frame_at(order))
+
+
+def test_a_snapshot_says_that_it_holds_only_some_models(tmp_path):
+    with h5py.File(made_up(tmp_path, unfinished="screen") / "catalogue.h5", "r+") as file:
+        counts = json.loads(file.attrs["counts"]) | {"models": 9000, "pending": 2000}
+        file.attrs["counts"] = json.dumps(counts)
+    snapshot = open_catalogue(tmp_path)
+    assert "2,000 models had no fit yet and it holds only 7 of the 9,000" in snapshot.unfinished
+    assert "holds only some of its models" in snapshot.why_absent("D*a")
+
+
+def test_failures_are_counted_whole_and_listed_in_part(tmp_path, monkeypatch):
+    with h5py.File(made_up(tmp_path) / "catalogue.h5", "r+") as file:
+        file["models/status"][1:4] = 3
+    monkeypatch.setattr("cosmogen_esr.catalogue.catalogue.LISTED_FAILURES", 2)
+    info = open_catalogue(tmp_path).info()
+    assert ([row.id for row in info["failures"]], info["failure_count"]) == ([5, 6], 3)
