@@ -7,8 +7,6 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-import h5py
-
 from cosmogen_esr.cache import user_path
 from cosmogen_esr.engines.columns import ENGINES, Status
 from cosmogen_esr.errors import InputError
@@ -49,6 +47,8 @@ def readable(file: Any) -> Iterator[None]:
 
 def open_file(path: Path) -> Any:
     """Open a catalogue, given the file or its run folder, or say why it is none."""
+    import h5py  # which a single fit, though it makes a row, need not wait for
+
     path = user_path(path)
     if path.is_dir():
         path /= FILE_NAME

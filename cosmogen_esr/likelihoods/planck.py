@@ -4,7 +4,6 @@ import math
 from pathlib import Path
 
 import numpy as np
-from scipy.io import FortranFile
 from scipy.linalg import cholesky
 from scipy.sparse import csr_array
 
@@ -35,8 +34,8 @@ def _binning(bins: dict[str, int], first_multipole: int, *files: Path) -> csr_ar
 def plik_lite(bandpowers: Path, covariance: Path, *binning: Path) -> Likelihood:
     """TT, TE and EE from ℓ = 30, with the foregrounds marginalised."""
     data = np.loadtxt(bandpowers, usecols=1)
-    with FortranFile(covariance) as record:
-        matrix = record.read_reals(np.float64).reshape(len(data), len(data))
+    # One Fortran record, after its length.
+    matrix = np.fromfile(covariance, "<f8", len(data) ** 2, offset=4).reshape(len(data), -1)
     # Only the lower triangle is filled, and only that is read.
     return Likelihood(_binning(_LITE_BINS, 30, *binning), data, cholesky(matrix, lower=True))
 
