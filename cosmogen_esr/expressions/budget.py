@@ -11,28 +11,31 @@ from typing import NamedTuple
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.expressions.formulas import ANSATZ_NODES
 from cosmogen_esr.expressions.grammar import Grammar
-from cosmogen_esr.expressions.levels import MOST_PARTITIONS, default_partition_size, levels
-from cosmogen_esr.expressions.masks import WORD
+from cosmogen_esr.expressions.index import SLOTS_PER_ENTRY
+from cosmogen_esr.expressions.levels import levels
+from cosmogen_esr.expressions.plan import temporary_plan, word_count
+from cosmogen_esr.expressions.scratch import serially
 from cosmogen_esr.expressions.space import Space
 
 LARGEST_COMPLEXITY = 40
 
 # The pilot ends before a size with more candidates than this.
-_PILOT_CANDIDATES = 70_000
+_PILOT_CANDIDATES = 300_000
 _PILOT_SAMPLES = 128
 _FEW_TREES = 2 * 10**6
 _LEVELLING = 0.5
 # For the paper's grammar, n trees hold about n**0.8 functions, from complexity 8 to 13.
 _FUNCTIONS_EXPONENT = 0.8
-_BYTES_PER_FUNCTION = 120
+_BYTES_PER_FUNCTION = 25  # Those of the last size, five in six, are not kept.
 _BEYOND_DOUBT = 20
 
 # Measured on the machine of docs/enumeration.md.
-_SECONDS_PER_CANDIDATE = 1.5e-6
-_SECONDS_PER_SIGN = 3e-8
-_SECONDS_PER_LINK = 3e-5
-_BYTES_AT_START = 2.5e8
-_RESIDUE_BYTES = 64
+_SECONDS_PER_CANDIDATE = 1e-6
+_SECONDS_PER_SIGN = 2e-9  # for each node, as is the next
+_SECONDS_PER_LINK = 8e-7
+_BYTES_OF_A_WORKER = 3.5e8
+_LINKS_PER_MODEL = 2.5
+_RESIDUE_BYTES, _NUMBER_BYTES = 64, 8
 
 
 class Estimate(NamedTuple):
@@ -40,9 +43,11 @@ class Estimate(NamedTuple):
 
     models: int
     seconds: float
-    """CPU time on one core."""
+    """CPU time, which the workers share."""
     bytes: int
-    """Peak memory."""
+    """Peak memory with one worker. Most is in mapped files, which those of a machine share."""
+    disk: int
+    """Peak space for files."""
 
 
 class _Size(NamedTuple):
@@ -63,17 +68,17 @@ def estimate(grammar: Grammar, max_complexity: int, space: Space) -> Estimate:
     width = min(max_complexity, LARGEST_COMPLEXITY) - ANSATZ_NODES
     _refuse_the_hopeless(grammar, max_complexity, width)
     sizes = _extrapolated(grammar, _pilot(grammar, width, space), width)
-    peaks = [_peak_bytes(sizes[: size + 1], space) for size in range(width)]
+    peaks = [_peak_bytes(sizes[: size + 1], space)[0] for size in range(width)]
     _refuse_beyond_memory(peaks, max_complexity)
     if max_complexity > LARGEST_COMPLEXITY:
         raise InputError(f"max_complexity is {max_complexity}; the limit is {LARGEST_COMPLEXITY}.")
     candidates, functions, models = map(sum, zip(*sizes, strict=True))
     seconds = (
         _SECONDS_PER_CANDIDATE * candidates * (1 + len(grammar.limits))
-        + _SECONDS_PER_SIGN * functions * len(space.samples)
-        + _SECONDS_PER_LINK * models * len(grammar.parameters)
+        + _SECONDS_PER_SIGN * functions * len(space.samples) * width
+        + _SECONDS_PER_LINK * models * len(grammar.parameters) * width
     )
-    return Estimate(round(models), seconds, round(peaks[-1]))
+    return Estimate(round(models), seconds, *map(round, _peak_bytes(sizes, space)))
 
 
 def check_feasible(grammar: Grammar, max_complexity: int, space: Space) -> None:
@@ -108,14 +113,12 @@ def _refuse_the_hopeless(grammar: Grammar, max_complexity: int, width: int) -> N
 def _pilot(grammar: Grammar, width: int, space: Space) -> list[_Size]:
     """Enumerate the sizes that take a fraction of a second."""
     sizes: list[_Size] = []
-    model_count = 0
-    space = space.thinned(_PILOT_SAMPLES)
-    for level in levels(grammar, width, space, default_partition_size(space)):
-        new_models = len(level.models.codes) - model_count
-        model_count += new_models
-        sizes.append(_Size(_next_candidates(grammar, sizes), level.function_count, new_models))
-        if len(sizes) >= 3 and _next_candidates(grammar, sizes) > _PILOT_CANDIDATES:
-            break
+    with temporary_plan(grammar, space.thinned(_PILOT_SAMPLES), width) as plan:
+        for *_, level in levels(plan, serially, lambda _size: lambda _share: None):
+            candidates = _next_candidates(grammar, sizes)
+            sizes.append(_Size(candidates, len(level.functions), len(level.models)))
+            if len(sizes) >= 3 and _next_candidates(grammar, sizes) > _PILOT_CANDIDATES:
+                break
     return sizes
 
 
@@ -153,22 +156,22 @@ def _next_share(before: float, last: float) -> float:
     return last * math.pow(last / before, _LEVELLING) if last < before else last
 
 
-def _peak_bytes(sizes: Sequence[_Size], space: Space) -> float:
-    """Return the memory that these sizes need. Functions of the last size are not kept."""
-    mask_bytes = 8 * _words(space)
-    function_bytes = len(sizes) + _RESIDUE_BYTES + 4 * mask_bytes
-    model_bytes = len(sizes) + 16 + mask_bytes
-    candidates = sizes[-1].candidates
-    partition = max(min(candidates, default_partition_size(space)), candidates / MOST_PARTITIONS)
-    kept = sum(size.functions for size in sizes[:-1])
-    models = sum(size.models for size in sizes) * len(space.symmetries)
-    # Tables are copied as they are joined and sorted.
-    working = (2 * partition + kept) * function_bytes + 3 * models * model_bytes
-    return _BYTES_AT_START + 2 * candidates + working
+def _peak_bytes(sizes: Sequence[_Size], space: Space) -> tuple[float, float]:
+    """Return the memory and the disk that these sizes need.
 
-
-def _words(space: Space) -> int:
-    return -(-len(space.samples) // WORD)
+    The tables that are read in no order must fit in memory: first the functions below the last
+    size, and then the models with their index.
+    """
+    mask_bytes, pair_bytes = 8 * word_count(space), 2 * _NUMBER_BYTES
+    known = sum(size.functions for size in sizes[:-1])
+    functions = known * (len(sizes) + _RESIDUE_BYTES + 4 * mask_bytes)
+    count, names = sum(size.models for size in sizes), space.samples.shape[1]
+    models = count * (len(sizes) + 2 * _NUMBER_BYTES + mask_bytes)
+    index = count * math.factorial(names) * SLOTS_PER_ENTRY * pair_bytes
+    routes = (known + sizes[-1].candidates) * _NUMBER_BYTES
+    links = count * names * _LINKS_PER_MODEL * pair_bytes
+    mapped = max(functions + routes, models + index)
+    return _BYTES_OF_A_WORKER + mapped, models + max(functions + routes, index + links)
 
 
 def _refuse_beyond_memory(peaks: Iterable[float], max_complexity: int) -> None:

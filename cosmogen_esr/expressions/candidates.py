@@ -1,16 +1,32 @@
 """Tables of functions, and the candidates of the next size that can be built from them."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cosmogen_esr.arrays import FloatArray, IntArray
-from cosmogen_esr.compiled import inline_kernel, inner_kernel, kernel
+from cosmogen_esr.arrays import IntArray
+from cosmogen_esr.compiled import inline_kernel, kernel
 from cosmogen_esr.expressions import residues
+from cosmogen_esr.expressions.batches import (
+    BATCH,
+    Waiting,
+    apply_or_defer,
+    complete,
+    exponentiate,
+    new_waiting,
+)
 from cosmogen_esr.expressions.exact import Residues, residues_of
-from cosmogen_esr.expressions.masks import DEFINED, NEGATIVE, POSITIVE, UNSETTLED, Masks
+from cosmogen_esr.expressions.grammar import Grammar
+from cosmogen_esr.expressions.masks import (
+    DEFINED,
+    NEGATIVE,
+    POSITIVE,
+    UNSETTLED,
+    Masks,
+    every_sample,
+)
 from cosmogen_esr.expressions.operators import (
     ARITY,
     BINDING,
@@ -20,17 +36,21 @@ from cosmogen_esr.expressions.operators import (
     MUST_BE_POSITIVE,
     OPERAND_BINDING,
     OPERAND_ZERO,
+    PADDING,
     POW,
     SQRT,
-    Operator,
+    SUB,
 )
 from cosmogen_esr.expressions.postfix import Codes, node_count
-from cosmogen_esr.expressions.rules import Signs, apply_exactly, apply_to_signs, zero_of_base
+from cosmogen_esr.expressions.prefetch import AHEAD, prefetch
+from cosmogen_esr.expressions.rules import Signs, apply_to_signs, zero_of_base
+from cosmogen_esr.expressions.space import Space
 
-Table = TypeVar("Table", bound=NamedTuple)
-
-_MASK_COUNT = UNSETTLED + 1
-_RECIPE = np.dtype([("code", np.int64), ("left", np.int64), ("right", np.int64)], align=True)
+_COPY = 0
+"""In place of an operator: the function is its left operand."""
+_RECIPE = np.dtype([(name, np.int64) for name in ("code", "left", "right")])
+_BLOCK = np.dtype([(name, np.int64) for name in ("count", "code", "left", "right", "rights")])
+"""One operator on a range of left operands, each with `rights` others. A unary one has none."""
 
 
 class Functions(NamedTuple):
@@ -58,101 +78,139 @@ class Models(NamedTuple):
         return Models._make(column.take(rows, axis=0) for column in self)
 
 
-def joined(tables: Sequence[Table]) -> Table:
-    """Return the rows of all these tables."""
-    return tables[0]._make(np.concatenate(columns) for columns in zip(*tables, strict=True))
-
-
-def leaves(
-    leaf_codes: Sequence[int], constants: FloatArray, width: int, samples: Masks
-) -> Functions:
-    """Return the functions of one node, with their signs still unsettled."""
-    codes = np.zeros((len(leaf_codes), width), np.uint8)
-    codes[:, 0] = leaf_codes
-    masks = np.zeros((len(codes), _MASK_COUNT, len(samples)), np.uint64)
-    masks[:, [DEFINED, UNSETTLED]] = samples
-    return Functions(codes, residues_of(codes, constants), masks)
-
-
-class _Block(NamedTuple):
-    """One operator on all operands of given sizes. A unary one has no `rights`."""
-
-    code: int
-    lefts: range
-    rights: range | None
-
-    @property
-    def candidate_count(self) -> int:
-        return len(self.lefts) * (1 if self.rights is None else len(self.rights))
-
-
 class Candidates:
     """Every operator on every choice of known functions that makes a tree of the next size.
 
-    Candidates are numbered in order of preference, which is also the order of the models' ids.
+    The known functions have the first numbers, since they are the candidates' rivals. Candidates
+    follow in order of preference, which is also the order of the models' ids.
     """
 
     def __init__(
-        self, operators: Sequence[Operator], known: Functions, by_size: Sequence[range]
+        self, grammar: Grammar, space: Space, known: Functions, by_size: Sequence[range]
     ) -> None:
         """`by_size` holds the rows of `known` that have 1, 2, ... nodes."""
-        self._known = known
-        self._blocks = list(_blocks(operators, by_size))
-        self._starts = np.cumsum([0, *(block.candidate_count for block in self._blocks)])
+        self.first, self.width = known.codes.shape
+        self._operands = known if by_size else _leaves(grammar, space, known)
+        self._blocks = np.array(list(_blocks(grammar, by_size)), _BLOCK)
 
-    def __len__(self) -> int:
-        return int(self._starts[-1])
+    @staticmethod
+    def count(grammar: Grammar, by_size: Sequence[range]) -> int:
+        """Return how many numbers there are."""
+        return sum(block[0] for block in _blocks(grammar, by_size))
 
-    def build(self, numbers: IntArray) -> Functions:
-        """Return the candidates with these ascending numbers. Not all their signs are settled."""
-        recipes = np.zeros(len(numbers), _RECIPE)
-        edges = np.searchsorted(numbers, self._starts)
-        for index, block in enumerate(self._blocks):
-            part = recipes[edges[index] : edges[index + 1]]
-            within = numbers[edges[index] : edges[index + 1]] - self._starts[index]
-            part["code"] = block.code
-            if block.rights is None:
-                part["left"] = part["right"] = block.lefts.start + within
-            else:
-                part["left"] = block.lefts.start + within // len(block.rights)
-                part["right"] = block.rights.start + within % len(block.rights)
-        built = Functions._make(
-            np.zeros((len(numbers), *column.shape[1:]), column.dtype) for column in self._known
-        )
-        _build(recipes, self._known, built)
-        return built
+    def build(self, numbers: IntArray) -> tuple[Residues, Masks]:
+        """Return the functions with these ascending numbers. Not all their signs are settled."""
+        exact = np.zeros(len(numbers), residues.RESIDUE)
+        masks = np.zeros((len(numbers), *self._operands.masks.shape[1:]), np.uint64)
+        _build(self._recipes(numbers), self._operands, exact, masks, new_waiting())
+        return exact, masks
+
+    def spell(self, numbers: IntArray) -> Codes:
+        codes = np.zeros((len(numbers), self.width), np.uint8)
+        _spell_all(self._recipes(numbers), self._operands, codes)
+        return codes
+
+    def with_root(self, code: int, numbers: IntArray) -> IntArray:
+        """Return the places of the candidates whose last operator is this one."""
+        if code not in self._blocks["code"]:
+            return np.arange(0)
+        return np.flatnonzero(self._recipes(numbers)["code"] == code)
+
+    def opposites(self, numbers: IntArray) -> tuple[IntArray, IntArray]:
+        """Return the places of each `x - y` and of its `y - x`, where both are among these."""
+        recipes = self._recipes(numbers)
+        places = np.flatnonzero(recipes["code"] == SUB)
+        left, right = recipes["left"][places], recipes["right"][places]
+        pairs = np.minimum(left, right) * self.first + np.maximum(left, right)
+        order = np.argsort(pairs)
+        firsts = np.flatnonzero(np.diff(pairs[order]) == 0)
+        one, other = places[order[firsts]], places[order[firsts + 1]]
+        return np.minimum(one, other), np.maximum(one, other)
+
+    def _recipes(self, numbers: IntArray) -> NDArray[Any]:
+        recipes = np.empty(len(numbers), _RECIPE)
+        _find_recipes(numbers, self._blocks, recipes)
+        return recipes
 
 
-def _blocks(operators: Sequence[Operator], by_size: Sequence[range]) -> Iterator[_Block]:
-    for operator in operators:
+def _leaves(grammar: Grammar, space: Space, like: Functions) -> Functions:
+    """Return the functions of one node, with their signs still unsettled."""
+    codes = np.zeros((len(grammar.leaf_codes), like.codes.shape[1]), np.uint8)
+    codes[:, 0] = grammar.leaf_codes
+    masks = np.zeros((len(codes), *like.masks.shape[1:]), np.uint64)
+    masks[:, [DEFINED, UNSETTLED]] = every_sample(len(space.samples))
+    return Functions(codes, residues_of(codes, np.array(grammar.constants, np.float64)), masks)
+
+
+def _blocks(grammar: Grammar, by_size: Sequence[range]) -> Iterator[tuple[int, ...]]:
+    yield by_size[-1].stop if by_size else len(grammar.leaf_codes), _COPY, 0, 0, 0
+    for operator in grammar.chosen_operators if by_size else ():
         if len(operator.operands) == 1:
-            yield _Block(operator.code, by_size[-1], None)
+            yield len(by_size[-1]), operator.code, by_size[-1].start, 0, 0
             continue
         # Balanced trees first: `D*a - log(D*a)` reads better than `a - log(D*a)/D`.
-        for small in reversed(range(len(by_size) // 2)):
-            large = len(by_size) - 2 - small
-            yield _Block(operator.code, by_size[small], by_size[large])
+        for index in reversed(range(len(by_size) // 2)):
+            small, large = by_size[index], by_size[-2 - index]
+            count = len(small) * len(large)
+            yield count, operator.code, small.start, large.start, len(large)
             if small != large and not operator.commutes:
-                yield _Block(operator.code, by_size[large], by_size[small])
+                yield count, operator.code, large.start, small.start, len(small)
 
 
 @kernel
-def _build(recipes: NDArray[Any], known: Functions, built: Functions) -> None:
-    """Fill in each candidate. One that is nowhere defined, or a mirror image, stays empty."""
-    for index in range(len(recipes)):
-        code, left, right = recipes[index].code, recipes[index].left, recipes[index].right
-        if COMMUTES[code] and left > right:
-            continue
-        x, y = residues.read(known.exact[left]), residues.read(known.exact[right])
-        left_zero = OPERAND_ZERO[code, 0]
-        if code == POW and residues.is_whole(y):
-            left_zero = zero_of_base(float(residues.as_whole(y)))
-        masks = built.masks[index]
-        if _combine_masks(code, left_zero, known.masks[left], known.masks[right], masks):
-            residues.store(built.exact[index], apply_exactly(code, x, y))
-            if COMMUTES[code] and _reads_better_swapped(code, known, left, right):
-                left, right = right, left
-            _spell(code, known.codes[left], known.codes[right], built.codes[index])
+def _find_recipes(numbers: IntArray, blocks: NDArray[Any], recipes: NDArray[Any]) -> None:
+    index = start = 0
+    for place in range(len(numbers)):
+        while numbers[place] >= start + blocks[index].count:
+            start += blocks[index].count
+            index += 1
+        block, recipe, within = blocks[index], recipes[place], numbers[place] - start
+        recipe.code = block.code
+        if block.rights == 0:
+            recipe.left = recipe.right = block.left + within
+        else:
+            left, right = divmod(within, block.rights)
+            recipe.left, recipe.right = block.left + left, block.right + right
+
+
+@kernel
+def _build(
+    recipes: NDArray[Any], known: Functions, exact: Residues, masks: Masks, waiting: Waiting
+) -> None:
+    """Fill in each function. One that is nowhere defined, or a mirror image, stays empty."""
+    for start in range(0, len(recipes), BATCH):
+        stop, count = min(start + BATCH, len(recipes)), np.int64(0)
+        for index in range(start, stop):
+            later = recipes[min(index + AHEAD, len(recipes) - 1)]
+            for operand in (later.left, later.right):
+                prefetch(known.exact, operand)
+                prefetch(known.masks, operand)
+            waiting.places[count] = index
+            count += _build_one(recipes[index], known, exact[index], masks[index])
+        exponentiate(exact, waiting, count)
+        for index in range(start, stop):
+            waiting.places[index - start] = index
+        complete(exact, waiting, np.int64(stop - start))
+
+
+@inline_kernel
+def _build_one(recipe: Any, known: Functions, cell: Any, masks: Masks) -> bool:
+    """Return whether the result waits to be exponentiated."""
+    code, left, right = recipe.code, recipe.left, recipe.right
+    if COMMUTES[code] and left > right:
+        return False
+    x, y = residues.read(known.exact[left]), residues.read(known.exact[right])
+    if code == _COPY:
+        residues.write(cell, x)
+        for kind in range(masks.shape[0]):
+            for word in range(masks.shape[1]):
+                masks[kind, word] = known.masks[left, kind, word]
+        return False
+    left_zero = OPERAND_ZERO[code, 0]
+    if code == POW and residues.is_whole(y):
+        left_zero = zero_of_base(float(residues.as_whole(y)))
+    is_defined = _combine_masks(code, left_zero, known.masks[left], known.masks[right], masks)
+    return is_defined and apply_or_defer(code, x, y, cell)
 
 
 @inline_kernel
@@ -164,7 +222,7 @@ def _allowed(zero: int, operand: Masks, word: int) -> np.uint64:
     return allowed
 
 
-@inner_kernel
+@inline_kernel
 def _combine_masks(code: int, left_zero: int, x: Masks, y: Masks, result: Masks) -> bool:
     """Fill in the result's masks, and return whether it is defined at any sample."""
     anywhere = False
@@ -191,7 +249,7 @@ def _fits(code: int, side: int, operand: Codes) -> int:
     return int(BINDING[operand[node_count(operand) - 1]] >= OPERAND_BINDING[code, side])
 
 
-@inner_kernel
+@inline_kernel
 def _reads_better_swapped(code: int, known: Functions, left: int, right: int) -> bool:
     """Prefer fewer parentheses, and then a coefficient in front: `D*a*a`, not `a*(a*D)`."""
     x, y = known.codes[left], known.codes[right]
@@ -201,12 +259,23 @@ def _reads_better_swapped(code: int, known: Functions, left: int, right: int) ->
     return bool(code == MUL and known.exact[right].slope == 0 and known.exact[left].slope != 0)
 
 
-@inner_kernel
-def _spell(code: int, left: Codes, right: Codes, row: Codes) -> None:
-    length = 0
-    for side in range(ARITY[code]):
-        operand = right if side else left
-        for node in range(node_count(operand)):
-            row[length] = operand[node]
-            length += 1
-    row[length] = code
+@kernel
+def _spell_all(recipes: NDArray[Any], known: Functions, codes: Codes) -> None:
+    for index in range(len(recipes)):
+        later = recipes[min(index + AHEAD, len(recipes) - 1)]
+        for operand in (later.left, later.right):
+            prefetch(known.codes, operand)
+            if later.code == MUL:
+                prefetch(known.exact, operand)
+        code, left, right = recipes[index].code, recipes[index].left, recipes[index].right
+        if COMMUTES[code] and _reads_better_swapped(code, known, left, right):
+            left, right = right, left
+        length = 0
+        for side in range(max(ARITY[code], 1)):
+            for node in known.codes[right if side else left]:
+                if node == PADDING:
+                    break
+                codes[index, length] = node
+                length += 1
+        if code != _COPY:
+            codes[index, length] = code

@@ -5,17 +5,16 @@ as many independent parameters as the whole is the same model, with another rang
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 
 import numpy as np
 
-from cosmogen_esr.arrays import BoolArray, FloatArray, IntArray
+from cosmogen_esr.arrays import BoolArray, IntArray
 from cosmogen_esr.compiled import inline_kernel, kernel
-from cosmogen_esr.expressions.candidates import Models, joined
+from cosmogen_esr.expressions.candidates import Models
 from cosmogen_esr.expressions.dependence import independent_parameters
 from cosmogen_esr.expressions.formulas import Formulas
-from cosmogen_esr.expressions.masks import find_real, new_probe
 from cosmogen_esr.expressions.operators import (
     CODE_COUNT,
     FIRST_CONSTANT,
@@ -25,8 +24,12 @@ from cosmogen_esr.expressions.operators import (
     VARIABLE,
 )
 from cosmogen_esr.expressions.postfix import Codes, node_count, subtree_start
+from cosmogen_esr.expressions.reality import are_real_somewhere
 from cosmogen_esr.expressions.renaming import fingerprints
 from cosmogen_esr.expressions.space import Space
+
+Finder = Callable[[IntArray], tuple[IntArray, IntArray]]
+"""Gives the matches of fingerprints, each as the place of the fingerprint and a model's row."""
 
 _SLICES_AT = (1.0, 0.0, -1.0, math.e)
 
@@ -58,20 +61,15 @@ def reductions(formula: Formulas, space: Space) -> Formulas:
     return smaller[_ranks(smaller, space) == rank]
 
 
-def without_collapsed(new: Models, earlier: Models, constants: FloatArray, space: Space) -> Models:
-    """Drop each new model whose parameters collapse, if the smaller model that it is has a row."""
-    formulas = Formulas(new.codes, constants)
-    is_dropped = collapses(formulas, space)
-    suspects = np.flatnonzero(is_dropped)
+def has_smaller_model(formulas: Formulas, models: Models, find: Finder, space: Space) -> BoolArray:
+    """Return whether each formula collapses to a smaller model that is one of `models`."""
+    found = collapses(formulas, space)
+    suspects = np.flatnonzero(found)
     ranks = _ranks(formulas[suspects], space)
-    pool = joined([earlier, new.take(np.flatnonzero(~is_dropped))])
     for rank in np.unique(ranks).tolist():
-        # A formula of rank 0 may hold one parameter: the constant model is spelled `D`.
-        rows = np.flatnonzero(_free_count(Formulas(pool.codes), space) <= max(rank, 1))
-        rows = rows[_ranks(Formulas(pool.codes[rows], constants), space) == rank]
         own = suspects[ranks == rank]
-        is_dropped[own] = _has_slice_in(formulas[own], rank, pool.take(rows), space)
-    return new.take(np.flatnonzero(~is_dropped))
+        found[own] = _has_slice_in(formulas[own], rank, models, find, space)
+    return found
 
 
 def _ranks(formulas: Formulas, space: Space) -> IntArray:
@@ -82,24 +80,26 @@ def _free_count(formulas: Formulas, space: Space) -> IntArray:
     return np.asarray(np.bitwise_count(formulas.parameter_mask & ~space.fixed_mask), np.int64)
 
 
-def _has_slice_in(formulas: Formulas, rank: int, targets: Models, space: Space) -> BoolArray:
-    """Return whether some slice of each formula is one of the targets."""
+def _has_slice_in(
+    formulas: Formulas, rank: int, models: Models, find: Finder, space: Space
+) -> BoolArray:
+    """Return whether some slice of each formula is a model of this rank that does not collapse."""
     constants = np.append(formulas.constants, _SLICES_AT)
-    probe = new_probe(space, formulas.codes.shape[1], constants)
-    targets = targets.take(np.argsort(targets.fingerprint, kind="stable"))
     found = np.zeros(len(formulas), np.bool_)
     for start in (_peeled(formulas, np.full(len(formulas), rank), space), formulas):
         for table in _slices(rank, len(formulas.constants), space.samples.shape[1], space):
             rows = np.flatnonzero(~found)
+            if len(rows) == 0:
+                return found
             codes = table[start.codes[rows]]
-            keys = fingerprints(Formulas(codes, constants), space).view(np.int64)
-            first = np.searchsorted(targets.fingerprint, keys, side="left")
-            counts = np.searchsorted(targets.fingerprint, keys, side="right") - first
-            for offset in range(counts.max(initial=0)):
-                hits = np.flatnonzero(counts > offset)
-                is_real = np.zeros(len(hits), np.bool_)
-                find_real(codes[hits], targets.viable[first[hits] + offset], probe, is_real)
-                found[rows[hits[is_real]]] = True
+            hits, targets = find(fingerprints(Formulas(codes, constants), space).view(np.int64))
+            distinct, which = np.unique(targets, return_inverse=True)
+            smaller = Formulas(models.codes[distinct], formulas.constants)
+            # A formula of rank 0 may hold one parameter: the constant model is spelled `D`.
+            fits = (_free_count(smaller, space) <= max(rank, 1)) & (_ranks(smaller, space) == rank)
+            hits, targets = hits[fits[which]], targets[fits[which]]
+            is_real = are_real_somewhere(codes[hits], constants, models.viable[targets], space)
+            found[rows[hits[is_real]]] = True
     return found
 
 

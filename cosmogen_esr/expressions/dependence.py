@@ -4,9 +4,9 @@ import numpy as np
 
 from cosmogen_esr.arrays import IntArray
 from cosmogen_esr.compiled import kernel
-from cosmogen_esr.expressions import residues
 from cosmogen_esr.expressions.exact import residues_of
 from cosmogen_esr.expressions.formulas import Formulas
+from cosmogen_esr.expressions.modular import PRIME, determinant
 from cosmogen_esr.expressions.operators import (
     CODE_COUNT,
     FIRST_PARAMETER,
@@ -49,7 +49,7 @@ def _jacobians(formulas: Formulas, parameters: list[int], up_to_factor: bool) ->
         exact = residues_of(table[formulas.codes], formulas.constants)
         slopes[:, point, column] = exact["growth" if up_to_factor else "slope"]
     # Up to a factor, the model is ln f less its value at the first point.
-    return (slopes[:, 1:] - slopes[:, :1]) % residues.PRIME if up_to_factor else slopes
+    return (slopes[:, 1:] - slopes[:, :1]) % PRIME if up_to_factor else slopes
 
 
 @kernel
@@ -68,6 +68,6 @@ def _eliminate(matrices: IntArray, ranks: IntArray) -> None:
             for row in range(pivot + 1, size):
                 factor = matrix[row, column]
                 for other in range(size):
-                    matrix[row, other] = residues.determinant(
+                    matrix[row, other] = determinant(
                         matrix[pivot, column], matrix[pivot, other], factor, matrix[row, other]
                     )

@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cosmogen_esr.arrays import FloatArray, IntArray
+from cosmogen_esr.arrays import FloatArray
 from cosmogen_esr.compiled import inner_kernel, kernel
 from cosmogen_esr.expressions import residues
 from cosmogen_esr.expressions.operators import (
     ARITY,
-    CODE_COUNT,
     FIRST_CONSTANT,
     FIRST_PARAMETER,
     FIRST_VARYING,
@@ -34,13 +33,6 @@ def residues_of(codes: Codes, constants: FloatArray) -> Residues:
     result = np.zeros(len(codes), RESIDUE)
     _store_rows(codes, constants, np.zeros(codes.shape[1], RESIDUE), result)
     return result
-
-
-def growth_with_parameter(codes: Codes, constants: FloatArray) -> IntArray:
-    """Return d ln f/d ln D, by exchanging D and the variable."""
-    exchange = np.arange(CODE_COUNT, dtype=np.uint8)
-    exchange[[VARIABLE, FIRST_PARAMETER]] = FIRST_PARAMETER, VARIABLE
-    return residues_of(exchange[codes], constants)["growth"]
 
 
 @inner_kernel

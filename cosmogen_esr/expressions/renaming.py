@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from cosmogen_esr.arrays import FloatArray
+from cosmogen_esr.arrays import FloatArray, IntArray
 from cosmogen_esr.expressions.candidates import Models
 from cosmogen_esr.expressions.exact import identifying_field, residues_of
 from cosmogen_esr.expressions.formulas import Formulas
@@ -76,17 +76,24 @@ def canonical_masks(formulas: Formulas, masks: Masks, space: Space) -> tuple[Fin
     return canonical, result
 
 
-def without_permutations(models: Models, constants: FloatArray, space: Space) -> Models:
-    """Keep one of the models that differ only in their parameters' names, with the first names."""
+def without_permutations(
+    models: Models, constants: FloatArray, space: Space
+) -> tuple[IntArray, Models]:
+    """Keep one of the models that differ only in their parameters' names, with the first names.
+
+    Return the rows that are kept, and what they become.
+    """
     keys, masks = canonical_masks(Formulas(models.codes, constants), models.viable, space)
-    kept = models.take(uncovered(keys.view(np.int64), masks, masks, old=0))
+    firsts = uncovered(keys.view(np.int64), masks, masks, old=0)
+    kept = models.take(firsts)
     codes, viable = kept.codes.copy(), kept.viable.copy()
     for naming, order in space.symmetries.items():
         other = renamed(kept.codes, naming)
         first_change = np.arange(len(codes)), (other != codes).argmax(axis=1)
         rows = np.flatnonzero(other[first_change] < codes[first_change])
         codes[rows], viable[rows] = other[rows], reordered(kept.viable[rows], order)
-    return Models(codes, fingerprints(Formulas(codes, constants), space).view(np.int64), viable)
+    own = fingerprints(Formulas(codes, constants), space).view(np.int64)
+    return firsts, Models(codes, own, viable)
 
 
 def _under_each_symmetry(formulas: Formulas, space: Space) -> Fingerprints:

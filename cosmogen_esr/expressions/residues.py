@@ -9,13 +9,10 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from cosmogen_esr.compiled import inline_kernel, inner_kernel
+from cosmogen_esr.expressions.modular import PRIME, inverted, minus, raised, reduced, times
 
-PRIME = 2**61 - 1
 LARGEST_WHOLE = 2**20
 """The largest exponent that is recognised as an integer."""
 
@@ -37,7 +34,7 @@ class Residue(NamedTuple):
     slope: int
     """df/d ln a."""
     inverse: int
-    """1/f, or 0 until it is needed, since it costs as much as 70 products."""
+    """1/f, or 0 until it is needed, since it costs as much as 30 products."""
     exp_top: int
     """exp(f) is a fraction, so that exp(-f) needs no division."""
     exp_bottom: int
@@ -49,74 +46,27 @@ RESIDUE = np.dtype([(name, np.int64) for name in (*Residue._fields, "growth")], 
 """A stored residue also has its growth, d ln f/d ln a, which a constant factor does not change."""
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _folded_product(_context: Any, x: Any, y: Any) -> Any:
-    """Multiply in 128 bits, which Numba has no type for, and add the two 61-bit halves."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        wide, narrow = ir.IntType(128), ir.IntType(64)
-        product = builder.mul(*(builder.zext(argument, wide) for argument in arguments))
-        low = builder.trunc(builder.and_(product, wide(PRIME)), narrow)
-        return builder.add(low, builder.trunc(builder.lshr(product, wide(61)), narrow))
-
-    return types.int64(types.int64, types.int64), generate
-
-
-@inline_kernel
-def _reduced(x: int) -> int:
-    return x - PRIME if x >= PRIME else x
-
-
-@inline_kernel
-def _times(x: int, y: int) -> int:
-    return _reduced(_folded_product(x, y))
-
-
-@inline_kernel
-def _minus(x: int) -> int:
-    return _reduced(PRIME - x)
-
-
-@inline_kernel
-def determinant(p: int, q: int, r: int, s: int) -> int:
-    """Return p·s − q·r."""
-    return _reduced(_times(p, s) + _minus(_times(q, r)))
-
-
-@inner_kernel
-def _raised(x: int, exponent: int) -> int:
-    result = 1
-    while exponent > 0:
-        if exponent & 1:
-            result = _times(result, x)
-        x = _times(x, x)
-        exponent >>= 1
-    return result
-
-
-@inner_kernel
-def _inverted(x: int) -> int:
-    return _raised(x, PRIME - 2)
-
-
 @inline_kernel
 def _hashed(x: int, salt: np.uint64) -> int:
     """Return a non-zero residue with no algebraic relation to `x` (SplitMix64's mixing)."""
     bits = np.uint64(x) + salt
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return int(np.int64((bits ^ (bits >> np.uint64(31))) % np.uint64(PRIME - 1)) + 1)
+    bits ^= bits >> np.uint64(31)
+    # The remainder by PRIME − 1, by which 2**61 leaves 2.
+    rest = int(np.int64(bits & np.uint64(PRIME)) + 2 * np.int64(bits >> np.uint64(61)))
+    return (rest - (PRIME - 1) if rest >= PRIME - 1 else rest) + 1
 
 
 @inline_kernel
 def _hashed_log(value: int) -> int:
-    size = min(value, _minus(value))
+    size = min(value, minus(value))
     return 0 if size == 1 else _hashed(size, _LOG_SALT)
 
 
 @inner_kernel
 def _with_hashed_exp(value: int, log: int, slope: int, inverse: int | np.int64) -> Residue:
-    size = min(value, _minus(value))
+    size = min(value, minus(value))
     power = 1 if size == 0 else _hashed(size, _EXP_SALT)
     top, bottom = (power, 1) if size == value else (1, power)
     return Residue(value, log, slope, int(inverse), top, bottom, 0)
@@ -130,18 +80,18 @@ def _from_value(value: int, slope: int) -> Residue:
 @inner_kernel
 def _whole(value: int, log: int) -> Residue:
     """Return a positive integer, so that exp(2) is exp(1 + 1)."""
-    return Residue(value, log, 0, 0, _raised(_hashed(1, _EXP_SALT), value), 1, 0)
+    return Residue(value, log, 0, 0, raised(_hashed(1, _EXP_SALT), value), 1, 0)
 
 
 @inline_kernel
 def _inverse(x: Residue) -> int:
-    return x.inverse if x.inverse != _UNKNOWN else _inverted(x.value)
+    return x.inverse if x.inverse != _UNKNOWN else inverted(x.value)
 
 
 @inline_kernel
 def growth(x: Residue) -> int:
     """Return d ln f/d ln a."""
-    return 0 if x.slope == 0 else _times(x.slope, _inverse(x))
+    return 0 if x.slope == 0 else times(x.slope, _inverse(x))
 
 
 @inline_kernel
@@ -192,10 +142,10 @@ def _magnitude(x: float) -> Residue:
     while tens <= 10**18 and x * tens < 2.0**53:
         digits = int(x * tens + 0.5)
         if digits / tens == x:
-            return _from_value(_times(digits, _inverted(tens)), 0)
+            return _from_value(times(digits, inverted(tens)), 0)
         tens *= 10
     mantissa, exponent = math.frexp(x)
-    return _from_value(_times(int(mantissa * 2.0**53), 1 << (exponent - 53) % 61), 0)
+    return _from_value(times(int(mantissa * 2.0**53), 1 << (exponent - 53) % 61), 0)
 
 
 @inline_kernel
@@ -211,14 +161,14 @@ def as_whole(x: Residue) -> int:
 
 @inner_kernel
 def add(x: Residue, y: Residue) -> Residue:
-    value, slope = _reduced(x.value + y.value), _reduced(x.slope + y.slope)
-    top, bottom = _times(x.exp_top, y.exp_top), _times(x.exp_bottom, y.exp_bottom)
+    value, slope = reduced(x.value + y.value), reduced(x.slope + y.slope)
+    top, bottom = times(x.exp_top, y.exp_top), times(x.exp_bottom, y.exp_bottom)
     return Residue(value, _hashed_log(value), slope, 0, top, bottom, 0)
 
 
 @inline_kernel
 def negate(x: Residue) -> Residue:
-    value, slope, inverse = _minus(x.value), _minus(x.slope), _minus(x.inverse)
+    value, slope, inverse = minus(x.value), minus(x.slope), minus(x.inverse)
     return Residue(value, x.log, slope, inverse, x.exp_bottom, x.exp_top, x.radicand)
 
 
@@ -240,41 +190,46 @@ def _far_power_of_two(value: int, log: int) -> Residue:
 
 @inline_kernel
 def _square_of_root(x: Residue) -> Residue:
-    slope = _times(_reduced(2 * x.radicand), growth(x))
-    return _with_hashed_exp(x.radicand, _reduced(2 * x.log), slope, _UNKNOWN)
+    slope = times(reduced(2 * x.radicand), growth(x))
+    return _with_hashed_exp(x.radicand, reduced(2 * x.log), slope, _UNKNOWN)
 
 
 @inner_kernel
 def multiply(x: Residue, y: Residue) -> Residue:
     if x.radicand != 0 and x.value == y.value:
         return _square_of_root(x)
-    value, log = _times(x.value, y.value), _reduced(x.log + y.log)
+    value, log = times(x.value, y.value), reduced(x.log + y.log)
     if abs(_doublings(x.value) + _doublings(y.value)) > _MOST_DOUBLINGS:
         return _far_power_of_two(value, log)
-    slope = _reduced(_times(x.slope, y.value) + _times(x.value, y.slope))
-    inverse = _times(x.inverse, y.inverse)
+    slope = reduced(times(x.slope, y.value) + times(x.value, y.slope))
+    inverse = times(x.inverse, y.inverse)
     if is_whole(y):
         x, y = y, x
     if not is_whole(x):
         return _with_hashed_exp(value, log, slope, inverse)
     count = abs(as_whole(x))  # exp(2*y) is exp(y + y).
     y = negate(y) if as_whole(x) < 0 else y
-    top, bottom = _raised(y.exp_top, count), _raised(y.exp_bottom, count)
+    top, bottom = raised(y.exp_top, count), raised(y.exp_bottom, count)
     return Residue(value, log, slope, inverse, top, bottom, 0)
 
 
 @inner_kernel
 def invert(x: Residue) -> Residue:
     value = _inverse(x)
-    slope = _minus(_times(x.slope, _times(value, value)))
-    return _with_hashed_exp(value, _minus(x.log), slope, x.value)
+    slope = minus(times(x.slope, times(value, value)))
+    return _with_hashed_exp(value, minus(x.log), slope, x.value)
 
 
 @inner_kernel
 def exp(x: Residue) -> Residue:
-    value = x.exp_top if x.exp_bottom == 1 else _times(x.exp_top, _inverted(x.exp_bottom))
+    return exp_given(x, inverted(x.exp_bottom))
+
+
+@inline_kernel
+def exp_given(x: Residue, inverse_of_bottom: int) -> Residue:
+    value = times(x.exp_top, inverse_of_bottom)
     inverse = x.exp_bottom if x.exp_top == 1 else 0
-    return _with_hashed_exp(value, x.value, _times(value, x.slope), inverse)
+    return _with_hashed_exp(value, x.value, times(value, x.slope), inverse)
 
 
 @inline_kernel
@@ -283,20 +238,25 @@ def log(x: Residue) -> Residue:
 
 
 @inline_kernel
+def log_of_power(x: Residue, y: Residue) -> Residue:
+    return multiply(y, log(x))
+
+
+@inline_kernel
 def power(x: Residue, y: Residue) -> Residue:
     if not is_whole(y):
-        return exp(multiply(y, log(x)))
+        return exp(log_of_power(x, y))
     count = as_whole(y)
     if x.radicand != 0 and count % 2 == 0:
         x, count = _square_of_root(x), count // 2
     base = invert(x) if count < 0 else x
     count = abs(count)
-    value, size = _raised(base.value, count), _times(count, base.log)
+    value, size = raised(base.value, count), times(count, base.log)
     if count * abs(_doublings(x.value)) > _MOST_DOUBLINGS:
         return _far_power_of_two(value, size)
     if count > 1 and 1 < value <= LARGEST_WHOLE:
         return _whole(value, size)
-    slope = _times(_times(count, _raised(base.value, count - 1)), base.slope)
+    slope = times(times(count, raised(base.value, count - 1)), base.slope)
     return _with_hashed_exp(value, size, slope, _UNKNOWN)
 
 
@@ -308,24 +268,24 @@ def sqrt(x: Residue) -> Residue:
     """
     if x.value == 0:
         return x
-    root = exp(multiply(_from_value(_HALF, 0), log(x)))
+    root = exp(log_of_power(x, _from_value(_HALF, 0)))
     return Residue(root.value, root.log, root.slope, 0, root.exp_top, root.exp_bottom, x.value)
 
 
 @inline_kernel
 def sin_or_cos(x: Residue, is_sine: bool) -> Residue:
     """Return one of a point's coordinates on the unit circle, with a hash for tan(x/2)."""
-    size = min(x.value, _minus(x.value))
+    size = min(x.value, minus(x.value))
     tangent = 0 if size == 0 else _hashed(size, _ANGLE_SALT)
-    tangent = tangent if size == x.value else _minus(tangent)
-    twice = _reduced(2 * _inverted(_reduced(1 + _times(tangent, tangent))))
-    sine, cosine = _times(tangent, twice), _reduced(twice + PRIME - 1)
-    value, slope = (sine, cosine) if is_sine else (cosine, _minus(sine))
-    return _from_value(value, _times(slope, x.slope))
+    tangent = tangent if size == x.value else minus(tangent)
+    twice = reduced(2 * inverted(reduced(1 + times(tangent, tangent))))
+    sine, cosine = times(tangent, twice), reduced(twice + PRIME - 1)
+    value, slope = (sine, cosine) if is_sine else (cosine, minus(sine))
+    return _from_value(value, times(slope, x.slope))
 
 
 @inline_kernel
 def tanh(x: Residue) -> Residue:
-    top, bottom = _times(x.exp_top, x.exp_top), _times(x.exp_bottom, x.exp_bottom)
-    value = _times(_reduced(top + _minus(bottom)), _inverted(_reduced(top + bottom)))
-    return _from_value(value, _times(_reduced(1 + _minus(_times(value, value))), x.slope))
+    top, bottom = times(x.exp_top, x.exp_top), times(x.exp_bottom, x.exp_bottom)
+    value = times(reduced(top + minus(bottom)), inverted(reduced(top + bottom)))
+    return _from_value(value, times(reduced(1 + minus(times(value, value))), x.slope))

@@ -4,14 +4,13 @@ A unary operator reads `x`. A new operator needs the first two rules; the other 
 time, since their default leaves the question to the grid.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
+from cosmogen_esr.arrays import Record
 from cosmogen_esr.compiled import inline_kernel, inner_kernel
 from cosmogen_esr.expressions import intervals, jets, residues
-from cosmogen_esr.expressions.intervals import Interval
 from cosmogen_esr.expressions.operators import (
     ADD,
     COS,
@@ -77,7 +76,7 @@ def apply_on_grid(code: int, x: Block, y: Block, result: Block) -> None:
         raise ValueError("an operator has no numeric rule")
 
 
-@inner_kernel
+@inline_kernel
 def apply_exactly(code: int, x: Residue, y: Residue) -> Residue:
     if code == ADD:
         return residues.add(x, y)
@@ -110,37 +109,40 @@ def apply_exactly(code: int, x: Residue, y: Residue) -> Residue:
     raise ValueError("an operator has no exact rule")
 
 
-@inline_kernel
-def apply_to_intervals(code: int, x: Interval, y: Interval) -> Interval:
+@inner_kernel
+def apply_to_intervals(code: int, x: Record, y: Record, result: Record) -> None:
     if code == ADD:
-        return intervals.add(x, y)
-    if code == SUB:
-        return intervals.add(x, intervals.negate(y))
-    if code == MUL:
-        return intervals.multiply(x, y)
-    if code == DIV:
-        return intervals.multiply(x, intervals.invert(y))
-    if code == POW:
-        return intervals.power(x, y)
-    if code == INV:
-        return intervals.invert(x)
-    if code == EXP:
-        return intervals.exp(x)
-    if code == LOG:
-        return intervals.log(x)
-    if code == NEG:
-        return intervals.negate(x)
-    if code == SQRT:
-        return intervals.sqrt(x)
-    if code == SQUARE:
-        return intervals.square(x)
-    if code == CUBE:
-        return intervals.multiply(intervals.square(x), x)
-    if code in (SIN, COS):
-        return intervals.sin(x, 0.0 if code == SIN else math.pi / 2)
-    if code == TANH:
-        return intervals.tanh(x)
-    return intervals.unbounded()
+        intervals.map_binary(intervals.add, x, y, result)
+    elif code == SUB:
+        intervals.map_binary(intervals.subtract, x, y, result)
+    elif code == MUL:
+        intervals.map_binary(intervals.multiply, x, y, result)
+    elif code == DIV:
+        intervals.map_binary(intervals.divide, x, y, result)
+    elif code == POW:
+        intervals.map_binary(intervals.power, x, y, result)
+    elif code == INV:
+        intervals.map_unary(intervals.invert, x, result)
+    elif code == EXP:
+        intervals.map_unary(intervals.exp, x, result)
+    elif code == LOG:
+        intervals.map_unary(intervals.log, x, result)
+    elif code == NEG:
+        intervals.map_unary(intervals.negate, x, result)
+    elif code == SQRT:
+        intervals.map_unary(intervals.sqrt, x, result)
+    elif code == SQUARE:
+        intervals.map_unary(intervals.square, x, result)
+    elif code == CUBE:
+        intervals.map_unary(intervals.cube, x, result)
+    elif code == SIN:
+        intervals.map_unary(intervals.sin, x, result)
+    elif code == COS:
+        intervals.map_unary(intervals.cos, x, result)
+    elif code == TANH:
+        intervals.map_unary(intervals.tanh, x, result)
+    else:
+        intervals.map_unary(intervals.unbounded, x, result)
 
 
 @inner_kernel

@@ -4,110 +4,121 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cosmogen_esr.arrays import BoolArray, IntArray
 from cosmogen_esr.compiled import inline_kernel, kernel
-from cosmogen_esr.expressions.candidates import Functions, joined
+from cosmogen_esr.expressions.candidates import Candidates, Functions
 from cosmogen_esr.expressions.evaluation import CROSSES_ZERO
 from cosmogen_esr.expressions.exact import identifying_field
+from cosmogen_esr.expressions.grammar import Grammar
 from cosmogen_esr.expressions.masks import (
     DEFINED,
     NEGATIVE,
     POSITIVE,
+    UNSETTLED,
+    WORD,
     Masks,
     Probe,
     clear_where_worse,
+    new_probe,
     packed,
-    settle_signs,
 )
-from cosmogen_esr.expressions.nesting import Limit, keeps_to, room_left
+from cosmogen_esr.expressions.nesting import Limit, room_left
 from cosmogen_esr.expressions.operators import SQRT
+from cosmogen_esr.expressions.signs import settle_signs
+from cosmogen_esr.expressions.space import Space
 
 
 class Selection(NamedTuple):
     """The new functions among some candidates."""
 
-    rows: IntArray
+    numbers: IntArray
     functions: Functions
     is_model: BoolArray
 
 
-def viable_samples(functions: Functions, up_to_factor: bool) -> Masks:
+def viable_samples(masks: Masks, up_to_factor: bool) -> Masks:
     """Return the samples at which each function can be a model."""
-    masks = functions.masks
     return masks[:, POSITIVE] | masks[:, NEGATIVE] if up_to_factor else masks[:, DEFINED]
 
 
 def select(
-    known: Functions,
-    candidates: Functions,
-    probe: Probe,
-    up_to_factor: bool,
-    limits: Sequence[Limit],
+    candidates: Candidates, numbers: IntArray, flat: Masks, grammar: Grammar, space: Space
 ) -> Selection:
-    """Return the candidates that add to `known`, the smaller functions of their partition."""
-    old = len(known.codes)
+    """Return the candidates of a partition that add to its known functions.
 
-    def new_rows(table: Functions, field: str, needs: Masks, offers: Masks) -> IntArray:
-        return uncovered(np.ascontiguousarray(table.exact[field]), needs, offers, old)
+    `flat` holds the samples of each smaller model that is a constant up to a factor. It is a rival
+    of the constants in every partition.
+    """
+    old = int(np.searchsorted(numbers, candidates.first))
+    exact, masks = candidates.build(numbers)
+    probe = new_probe(space, candidates.width, np.array(grammar.constants, np.float64))
+    _settle_roots(candidates, numbers, masks, probe)
+    room = _room(candidates, numbers, masks, grammar.limits)
 
-    def new_blocks(table: Functions, field: str, needs: Masks, offers: Masks) -> IntArray:
-        if limits:  # A spelling also has to leave as much room for operators around it.
-            room = _room(table, limits)
-            needs, offers = np.hstack([needs, room]), np.hstack([offers, room])
-        return new_rows(table, field, needs, offers)
-
-    if limits:
-        candidates.masks[~keeps_to(candidates.codes, limits)] = 0
-    _settle_roots(candidates, probe)
-    table = joined([known, candidates])
-    defined = table.masks[:, DEFINED]
-    rows = new_blocks(table, "value", defined, defined)
+    defined = _side_by_side(masks[:, DEFINED], room)
+    rows = np.append(np.arange(old), old + uncovered(exact["value"], defined, defined, old))
+    numbers, room = numbers[rows], room[rows]
+    table = Functions(candidates.spell(numbers), exact.take(rows), masks.take(rows, axis=0))
 
     # Signs are the costly part, so they wait until most candidates are gone.
-    settle_signs(candidates.codes, candidates.masks, rows, probe)
+    firsts, opposites = candidates.opposites(numbers)
+    table.masks[opposites, UNSETTLED] = 0
+    settle_signs(table.codes[old:], table.masks[old:], space, probe)
+    for one, other in ((POSITIVE, NEGATIVE), (NEGATIVE, POSITIVE)):
+        table.masks[opposites, one] = table.masks[firsts, other]
 
     # Equal logarithms leave the sign open, so it must be known, and the same, at every sample.
-    table = joined([known, candidates.take(rows)])
     positive, negative = table.masks[:, POSITIVE], table.masks[:, NEGATIVE]
     unsigned = table.masks[:, DEFINED] & ~(positive | negative)
-    needs = np.hstack([positive, negative, unsigned])
-    offers = np.hstack([positive, negative, np.zeros_like(unsigned)])
-    rows = rows[new_blocks(table, "log", needs, offers)]
+    needs = _side_by_side(positive, negative, room, unsigned)
+    offers = _side_by_side(positive, negative, room, np.zeros_like(unsigned))
+    rows = old + uncovered(table.exact["log"], needs, offers, old)
 
-    functions = candidates.take(rows)
-    table = joined([known, functions])
-    viable = viable_samples(table, up_to_factor)
+    rivals = np.append(np.arange(old), rows)
+    keys = table.exact[identifying_field(space.up_to_factor)][rivals]
+    keys = np.append(np.zeros(len(flat), np.int64), keys)
+    viable = viable_samples(table.masks, space.up_to_factor).take(rivals, axis=0)
+    viable = np.concatenate([flat, viable])
     is_model = np.zeros(len(rows), np.bool_)
-    is_model[new_rows(table, identifying_field(up_to_factor), viable, viable)] = True
-    return Selection(rows, functions, is_model)
+    is_model[uncovered(keys, viable, viable, len(flat) + old)] = True
+    return Selection(numbers[rows], table.take(rows), is_model)
 
 
-def _settle_roots(candidates: Functions, probe: Probe) -> None:
+def _side_by_side(*masks: Masks) -> Masks:
+    """Join masks into longer ones, each as one item: NumPy is slow along a short axis."""
+    parts = [
+        mask.view(f"V{mask.shape[1] * mask.itemsize}")[:, 0] for mask in masks if mask.shape[1]
+    ]
+    joined = np.rec.fromarrays(parts).view(np.uint64, np.ndarray)
+    return joined.reshape(len(masks[0]), sum(mask.shape[1] for mask in masks))
+
+
+def _settle_roots(candidates: Candidates, numbers: IntArray, masks: Masks, probe: Probe) -> None:
     """Find where a square root is defined although its operand has a zero, as `1 - a` does."""
-    size = np.count_nonzero(candidates.codes.any(axis=0))  # They are all of one size.
-    rows = np.flatnonzero(candidates.codes[:, size - 1] == SQRT)
+    rows = candidates.with_root(SQRT, numbers)
+    doubtful = masks[rows, DEFINED] & ~masks[rows, POSITIVE]
+    rows, doubtful = rows[doubtful.any(axis=1)], doubtful[doubtful.any(axis=1)]
     if len(rows):
-        positive = candidates.masks[rows, POSITIVE]
-        doubtful = candidates.masks[rows, DEFINED] & ~positive
-        clear_where_worse(candidates.codes[rows], CROSSES_ZERO, probe, doubtful)
-        candidates.masks[rows, DEFINED] = candidates.masks[rows, DEFINED] & positive | doubtful
+        clear_where_worse(candidates.spell(numbers[rows]), CROSSES_ZERO, probe, doubtful)
+        masks[rows, DEFINED] = masks[rows, DEFINED] & masks[rows, POSITIVE] | doubtful
 
 
-def _room(functions: Functions, limits: Sequence[Limit]) -> Masks:
-    """Return a bit for each further operator that a limit allows, or none for an empty row."""
-    room = room_left(functions.codes, limits) * functions.masks[:, DEFINED].any(
-        axis=1, keepdims=True
-    )
+def _room(
+    candidates: Candidates, numbers: IntArray, masks: Masks, limits: Sequence[Limit]
+) -> Masks:
+    """Return a bit for each further operator that a limit allows, and empty the rows beyond one.
+
+    A spelling covers another only if it leaves as much room for operators around it.
+    """
+    if not limits:
+        return np.zeros((len(numbers), 0), np.uint64)
+    room = room_left(candidates.spell(numbers), limits)
+    masks[(room < 0).any(axis=1)] = 0
+    room *= masks[:, DEFINED].any(axis=1, keepdims=True)
     bits = [room[:, [index]] > np.arange(limit.most) for index, limit in enumerate(limits)]
     return packed(np.hstack(bits))
-
-
-def widest_constants(known: Functions, up_to_factor: bool) -> IntArray:
-    """Return the rows that stand for the constant model: up to a factor, all constants are one."""
-    rows = np.flatnonzero(known.exact["growth"] == 0)
-    viable = viable_samples(known.take(rows), up_to_factor)
-    return rows[uncovered(np.zeros_like(rows), viable, viable, old=0)]
 
 
 def uncovered(keys: IntArray, needs: Masks, offers: Masks, old: int) -> IntArray:
@@ -115,16 +126,20 @@ def uncovered(keys: IntArray, needs: Masks, offers: Masks, old: int) -> IntArray
 
     The widest go first, so that a narrower spelling never stays beside a wider one of its size.
     """
-    widths = np.bitwise_count(needs[old:]).sum(axis=1, dtype=np.int32)
-    order = np.argsort(-widths, kind="stable")[: np.count_nonzero(widths)]
+    bits = np.bitwise_count(needs[old:]).T
+    # NumPy sorts 16-bit integers in linear time.
+    widths = np.zeros(len(keys) - old, np.min_scalar_type(WORD * len(bits)))
+    for word in bits:
+        widths += word
+    order = np.argsort(~widths, kind="stable")[: np.count_nonzero(widths)]
     kept = np.zeros(len(keys), np.bool_)
     _keep_uncovered(
-        keys,
+        np.ascontiguousarray(keys),
         np.ascontiguousarray(needs),
         np.ascontiguousarray(offers),
         np.concatenate([np.arange(old), old + order]),
-        np.full(1 << len(keys).bit_length(), -1, np.int64),
-        np.empty(len(keys), np.int64),
+        np.full(1 << len(keys).bit_length(), -1, np.int32),
+        np.empty(len(keys), np.int32),
         kept,
     )
     return np.flatnonzero(kept[old:])
@@ -144,8 +159,8 @@ def _keep_uncovered(
     needs: Masks,
     offers: Masks,
     order: IntArray,
-    buckets: IntArray,
-    chain: IntArray,
+    buckets: NDArray[np.int32],
+    chain: NDArray[np.int32],
     kept: BoolArray,
 ) -> None:
     """Keep each row that no row kept before it covers. They are chained in a hash table."""

@@ -11,7 +11,7 @@ from tests.expressions.spaces import FLUID, GRAMMAR, PLAIN, grammar_with
 MODELS_TO_COMPLEXITY_12 = 1_629_894
 
 
-def test_the_papers_grammar_is_foreseen_three_sizes_ahead():
+def test_the_papers_grammar_is_foreseen_two_sizes_ahead():
     expected = estimate(GRAMMAR, 12, FLUID)
     assert 2 / 3 < expected.models / MODELS_TO_COMPLEXITY_12 < 3 / 2
 
@@ -39,5 +39,10 @@ def test_a_grammar_with_many_trees_but_few_functions_is_not_refused():
 
 def test_what_cannot_fit_is_refused_with_the_complexity_that_can(monkeypatch):
     monkeypatch.setattr(budget, "memory", lambda: 2 * 10**9)
-    with pytest.raises(InputError, match=r"cannot fit in memory.*Use 12 or less"):
-        estimate(GRAMMAR, 13, FLUID)
+    with pytest.raises(InputError, match=r"cannot fit in memory.*Use 13 or less"):
+        estimate(GRAMMAR, 14, FLUID)
+
+
+def test_complexity_14_fits_in_16_gigabytes(monkeypatch):
+    monkeypatch.setattr(budget, "memory", lambda: 16 * 10**9)
+    assert estimate(GRAMMAR, 14, FLUID).disk < 10**10

@@ -1,0 +1,64 @@
+"""The enumeration as a stage: its work units run in the pool, and its files outlast a kill."""
+
+import hashlib
+import json
+import shutil
+from functools import partial
+from pathlib import Path
+
+from cosmogen_esr.cache import replacing
+from cosmogen_esr.campaign.pool import Pool
+from cosmogen_esr.expressions.enumeration import Enumerated, carry_out, result_columns
+from cosmogen_esr.expressions.formulas import ANSATZ_NODES
+from cosmogen_esr.expressions.plan import Plan, default_partition_size
+from cosmogen_esr.expressions.scratch import Scratch, forget_mappings
+from cosmogen_esr.progress import Progress
+from cosmogen_esr.settings.schema import Campaign
+
+__all__ = ["Enumerated", "enumerate_stage", "is_enumerated"]
+
+_SUMMARY = "counts.json"
+
+
+def enumerate_stage(campaign: Campaign, folder: Path, pool: Pool, progress: Progress) -> Enumerated:
+    """Enumerate in the stage's own `folder`, or resume there, and leave only the models in it.
+
+    A higher complexity starts again. It needs the functions of the last size, which are not kept,
+    and the sizes below that are a thirtieth of its work.
+    """
+    plan = _plan(campaign, folder)
+    own, columns = plan.scratch.folder, result_columns(plan)
+    own.mkdir(parents=True, exist_ok=True)
+    try:
+        if not (own / _SUMMARY).exists():
+            found = carry_out(plan, pool.run, partial(progress, "enumerate"))
+            with replacing(own / _SUMMARY) as temporary:
+                counts = [found.counts, found.trees, found.functions]
+                temporary.write_text(json.dumps(counts), encoding="utf-8")
+    finally:
+        forget_mappings()
+    kept = {_SUMMARY, *(column.path.name for column in columns.values())}
+    for path in list(own.iterdir()):
+        if path.name not in kept and not path.name.startswith(".nfs"):  # NFS removes its own.
+            plan.scratch.column(path.name, "u1").delete()
+    for other in folder.glob("complexity-*"):
+        if other.name != own.name:
+            shutil.rmtree(other, ignore_errors=True)
+    models, trees, functions = json.loads((own / _SUMMARY).read_text(encoding="utf-8"))
+    return Enumerated(columns, tuple(models), trees, functions)
+
+
+def is_enumerated(campaign: Campaign, folder: Path) -> bool:
+    """Return whether `enumerate_stage` has nothing to compute."""
+    return (_plan(campaign, folder).scratch.folder / _SUMMARY).exists()
+
+
+def _plan(campaign: Campaign, folder: Path) -> Plan:
+    """Return a plan whose folder is named for all that its units depend on."""
+    grammar, space = campaign.grammar, campaign.space()
+    size = default_partition_size(space)
+    priors = campaign.parameters.priors[: len(grammar.parameters)]
+    task = repr((grammar.model_dump_json(), campaign.ansatz, priors, size)).encode()
+    name = f"complexity-{campaign.max_complexity}-{hashlib.sha256(task).hexdigest()[:8]}"
+    scratch = Scratch(folder.absolute() / name, is_durable=True)
+    return Plan(grammar, space, campaign.max_complexity - ANSATZ_NODES, size, scratch)
