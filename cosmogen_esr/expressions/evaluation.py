@@ -13,7 +13,7 @@ from cosmogen_esr.arrays import FloatArray, IntArray
 from cosmogen_esr.compiled import inline_kernel, inner_kernel, kernel, template_kernel
 from cosmogen_esr.expressions import residues
 from cosmogen_esr.expressions.exact import Residues, residue_of
-from cosmogen_esr.expressions.jets import Jet
+from cosmogen_esr.expressions.jets import is_lost
 from cosmogen_esr.expressions.operators import (
     ANY_SCALE,
     ARITY,
@@ -42,11 +42,13 @@ from cosmogen_esr.expressions.registers import (
     convert,
     has_negative,
     lanes_in_block,
+    last_of,
     new_registers,
     nodes_in_block,
     normalise,
     spread,
-    write,
+    write_number,
+    write_variable,
 )
 from cosmogen_esr.expressions.rules import apply_on_grid, zero_of_base
 
@@ -65,18 +67,30 @@ FIRST_ORDER = np.int64(1)
 _STEP = np.dtype(
     [
         ("code", np.int64),
+        ("arity", np.int64),
         ("left", np.int64),  # The operands' steps: one and the same for a unary operator.
         ("right", np.int64),
         ("at_zero", np.int64),  # The status if the result has a zero.
         ("has_parameter", np.bool_),
         ("varies", np.bool_),  # Without the variable, a step is computed at one node only,
         ("is_spread", np.bool_),  # and copied to the others if they are needed.
+        ("was_spread", np.bool_),
         ("must_be_positive", np.bool_),
         ("is_checked", np.bool_),
     ],
     align=True,
 )
-_LOADED = np.dtype([(name, np.int64) for name in ("steps", "status", "at_zero")], align=True)
+_LOADED = np.dtype(
+    [
+        ("steps", np.int64),
+        ("status", np.int64),  # Of the steps without a parameter.
+        ("at_zero", np.int64),
+        ("has_root", np.int64),  # At a double zero, a root's slope takes the second derivative.
+        ("scaled_nodes", np.int64),  # The latest result has no scale from this node on.
+    ],
+    align=True,
+)
+_NEEDS_SECOND = NOT_REAL + 1
 _LARGEST_ERROR = 1e-4
 
 
@@ -116,7 +130,7 @@ def new_workspace(grid: FloatArray, width: int, may_be_zero: bool = False) -> Wo
         steps=np.zeros(capacity, _STEP),
         step_of_node=np.zeros(width, np.int64),
         exact_stack=np.zeros(width, residues.RESIDUE),
-        loaded=np.array([(0, DEFINED, DEFINED if may_be_zero else CROSSES_ZERO)], _LOADED),
+        loaded=np.array([(0, DEFINED, DEFINED if may_be_zero else CROSSES_ZERO, 0, 0)], _LOADED),
     )
 
 
@@ -127,36 +141,45 @@ def load(code_row: Codes, constants: FloatArray, workspace: Workspace) -> None:
         raise ValueError("the formula is wider than the workspace")
     count = _translate(code_row, constants, workspace)
     _plan_checks(workspace.steps, workspace.registers, count, workspace.loaded[0].at_zero)
-    workspace.loaded[0].steps = count
-    steps, nodes = workspace.steps[:count], len(workspace.grid)
-    workspace.loaded[0].status = _run(steps, workspace.registers, nodes, np.False_)
+    loaded, steps, nodes = workspace.loaded[0], workspace.steps[:count], len(workspace.grid)
+    loaded.steps, loaded.has_root = count, False
+    for step in steps:
+        loaded.has_root |= step.code == SQRT
+    loaded.status = _run(steps, workspace.registers, nodes, np.False_, np.False_)
 
 
 @kernel
 def evaluate(parameters: FloatArray, order: int | np.int64, workspace: Workspace) -> int:
     """Fill the results with `order` derivatives, unless the status is `POLE` or `NOT_REAL`."""
-    status: int = workspace.loaded[0].status
+    loaded, registers = workspace.loaded[0], workspace.registers
+    status: int = loaded.status
     if status >= POLE:
         return status
-    steps = workspace.steps[: workspace.loaded[0].steps]
+    steps = workspace.steps[: loaded.steps]
     for index in range(len(steps)):
-        if steps[index].has_parameter and ARITY[steps[index].code] == 0:
+        if steps[index].has_parameter and steps[index].arity == 0:
             number = steps[index].code - FIRST_PARAMETER
             if number >= len(parameters):
                 raise ValueError("the formula has more parameters than were given")
-            _write_number(workspace.registers[index], parameters[number])
-    nodes = len(workspace.grid)
-    status = max(status, _run(steps, workspace.registers, nodes, np.True_))
+            write_number(registers[index], parameters[number])
+    nodes, is_lean = len(workspace.grid), bool(order < 2 and not loaded.has_root)
+    found = _run(steps, registers, nodes, np.True_, is_lean)
+    if found == _NEEDS_SECOND:
+        found = _run(steps, registers, nodes, np.True_, np.False_)
+    status = max(status, found)
     if status < POLE:
-        for block in range(workspace.registers.shape[1]):
-            f = workspace.registers[len(steps) - 1, block]
+        loaded.scaled_nodes = 0
+        for block in range(registers.shape[1]):
+            f = registers[len(steps) - 1, block]
             start, count = block * BLOCK_NODES, nodes_in_block(block, nodes)
             _copy(f.value, count, workspace.value[start:])
             _copy(f.first, count, workspace.first[start:])
             _copy(f.log_scale, count, workspace.log_scale[start:])
+            if f.head:
+                loaded.scaled_nodes = start + min(f.head, count)
             if order > 1:
                 _copy(f.second, count, workspace.second[start:])
-            if workspace.loaded[0].at_zero == DEFINED:
+            if loaded.at_zero == DEFINED:
                 _mark_unknown(f, count, workspace.value[start:])
     return status
 
@@ -172,11 +195,6 @@ def _mark_unknown(f: Block, count: int, value: FloatArray) -> None:
 def _copy(source: FloatArray, count: int, target: FloatArray) -> None:
     for node in range(count):
         target[node] = source[node]
-
-
-@inline_kernel
-def _write_number(register: Register, number: float) -> None:
-    write(register[0], np.int64(0), Jet(number, 0.0, 0.0, 0.0, 0.0))
 
 
 @inner_kernel
@@ -221,7 +239,7 @@ def _set_number(step: Any, number: float, register: Register) -> None:
     step.code = FIRST_CONSTANT
     step.varies = False
     step.has_parameter = False
-    _write_number(register, number)
+    write_number(register, number)
 
 
 @inner_kernel
@@ -235,10 +253,7 @@ def _set_leaf(
     step.has_parameter = code != VARIABLE
     step.varies = code == VARIABLE
     if code == VARIABLE:
-        for block in range(len(register)):
-            for node in range(lanes_in_block(block, len(grid))):
-                a = grid[min(block * BLOCK_NODES + node, len(grid) - 1)]
-                write(register[block], node, Jet(a, a, a, 0.0, 0.0))
+        write_variable(register, grid)
 
 
 @inner_kernel
@@ -260,14 +275,15 @@ def _plan_checks(steps: NDArray[Any], registers: Register, count: int, at_zero: 
     A product hands the question to its factors, so a double zero between two nodes is seen.
     """
     for index in range(count):
-        steps[index].at_zero = DEFINED
-        steps[index].must_be_positive = steps[index].is_spread = False
+        step = steps[index]
+        step.at_zero, step.arity = DEFINED, ARITY[step.code]
+        step.must_be_positive = step.is_spread = step.was_spread = False
     steps[count - 1].is_spread = not steps[count - 1].varies
     steps[count - 1].at_zero = at_zero
     for index in range(count - 1, -1, -1):
         step = steps[index]
         handed_down = False
-        for side in range(ARITY[step.code]):
+        for side in range(step.arity):
             operand = steps[step.right if side else step.left]
             operand.is_spread = step.varies and not operand.varies
             zero = OPERAND_ZERO[step.code, side]
@@ -286,10 +302,14 @@ def _plan_checks(steps: NDArray[Any], registers: Register, count: int, at_zero: 
 
 @inner_kernel
 def _run(
-    steps: NDArray[Any], registers: Register, grid_nodes: int, with_parameters: np.bool_
+    steps: NDArray[Any],
+    registers: Register,
+    grid_nodes: int,
+    with_parameters: np.bool_,
+    is_lean: bool | np.bool_,
 ) -> int:
     """Run either the steps that hold a parameter or those that hold none."""
-    status = DEFINED
+    status, spares = DEFINED, (registers[-2, 0], registers[-1, 0])
     for index in range(len(steps)):
         step = steps[index]
         if step.has_parameter != with_parameters:
@@ -297,14 +317,13 @@ def _run(
         nodes = grid_nodes if step.varies else 1
         if step.code == SQRT and has_negative(registers[step.left], nodes):
             return NOT_REAL
-        for block in range((nodes - 1) // BLOCK_NODES + 1):
-            result = registers[index, block]
-            result.nodes = lanes_in_block(block, nodes) if step.varies else 1
-            if ARITY[step.code] > 0:
-                x, y = registers[step.left, block], registers[step.right, block]
-                _apply(step.code, x, y, result, registers[-2, 0], registers[-1, 0])
-            normalise(result)
+        for block in range((nodes - 1) // BLOCK_NODES + 1 if step.arity else 0):
+            x, y = registers[step.left, block], registers[step.right, block]
+            lanes = lanes_in_block(block, nodes) if step.varies else 1
+            _apply(step, x, y, lanes, is_lean and step.varies, spares, registers[index, block])
         if step.is_checked:
+            if is_lean and step.varies and is_lost(last_of(registers[index], nodes)):
+                return _NEEDS_SECOND  # to tell a double zero from noise
             sign = common_sign(registers[index], nodes)
             if sign < 0 and step.must_be_positive:
                 return NOT_REAL
@@ -313,15 +332,31 @@ def _run(
                 if status >= POLE:
                     break
         if step.is_spread:
-            spread(registers[index], grid_nodes)
+            spread(registers[index], grid_nodes, not step.was_spread)
+            step.was_spread = True
     return status
 
 
 @template_kernel
-def _apply(code: int, x: Block, y: Block, result: Block, spare_x: Block, spare_y: Block) -> None:
-    if (x.is_scaled or y.is_scaled) and SCALE[code] != ANY_SCALE:
-        spare_x.nodes = spare_y.nodes = result.nodes
-        convert(x, y, SCALE[code], spare_x)
-        convert(y, x, SCALE[code], spare_y)
-        x, y = spare_x, spare_y
-    apply_on_grid(code, x, y, result)
+def _apply(
+    step: Any,
+    x: Block,
+    y: Block,
+    lanes: int,
+    is_lean: bool | np.bool_,
+    spares: tuple[Block, Block],
+    result: Block,
+) -> None:
+    """Apply a rule to the early nodes, where most scales are, and then to the others."""
+    head, scale = min(max(x.head, y.head), lanes), SCALE[step.code]
+    left, right = x, y
+    if head and scale != ANY_SCALE:
+        left = spares[0] if convert(x, y, scale, head, spares[0]) else x
+        right = spares[1] if step.arity > 1 and convert(y, x, scale, head, spares[1]) else y
+    result.unusual = result.stop = 0
+    while np.int64(result.stop) < lanes:
+        is_head = np.int64(result.stop) < head
+        result.start, result.stop = result.stop, head if is_head else lanes
+        result.is_lean = is_lean and not is_head
+        apply_on_grid(step.code, left if is_head else x, right if is_head else y, result)
+    normalise(result, lanes)

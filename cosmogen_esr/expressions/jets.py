@@ -32,9 +32,14 @@ class Jet(NamedTuple):
 
 
 @inline_kernel
+def least_known(error: float) -> float:
+    return _KNOWN * error
+
+
+@inline_kernel
 def is_lost(x: Jet) -> bool:
     """Whether cancellation has left too few digits to use the value as a factor."""
-    return abs(x.value) < _KNOWN * x.error
+    return abs(x.value) < least_known(x.error)
 
 
 @inline_kernel
@@ -57,11 +62,21 @@ def _times(x: float, root: float) -> float:
 
 
 @inline_kernel
+def _root_of_ratio(old_scale: float, new_scale: float) -> float:
+    exponent = 0.0 if old_scale == new_scale else 0.5 * (old_scale - new_scale)
+    return 0.0 if exponent < -elementary.EXP_LIMIT else elementary.exp(exponent)
+
+
+@inline_kernel
+def rescaled(value: float, old_scale: float, new_scale: float) -> float:
+    root = _root_of_ratio(old_scale, new_scale)
+    return value * root * root
+
+
+@inline_kernel
 def in_scale(x: Jet, log_scale: float) -> Jet:
     """Return the same function in units of exp(`log_scale`)."""
-    is_same = x.log_scale == log_scale
-    exponent = 0.0 if is_same else 0.5 * (x.log_scale - log_scale)
-    root = 0.0 if exponent < -elementary.EXP_LIMIT else elementary.exp(exponent)
+    is_same, root = x.log_scale == log_scale, _root_of_ratio(x.log_scale, log_scale)
     # A scale is itself rounded, which matters only now that it meets another.
     blur = 0.0 if is_same else 4 * ROUNDING * min(abs(x.log_scale), _LARGEST)
     error = _times(x.error + blur * abs(x.value), root)
@@ -86,11 +101,15 @@ def tiny_scale(x: Jet) -> float:
 
 
 @inline_kernel
+def is_out_of_range(value: float) -> bool:
+    size = abs(value)
+    return (size > _LARGEST) | ((size < _SMALLEST) & (size > 0))
+
+
+@inline_kernel
 def is_normal(value: float, log_scale: float) -> bool:
     """Whether the next operation cannot overflow, and the scale is used only if it is needed."""
-    size = abs(value)
-    out_of_range = (size > _LARGEST) | ((size < _SMALLEST) & (size > 0))
-    return (not out_of_range) & ((log_scale == 0) | (abs(log_scale) > _LOG_LARGEST))
+    return (not is_out_of_range(value)) & ((log_scale == 0) | (abs(log_scale) > _LOG_LARGEST))
 
 
 @inner_kernel

@@ -9,8 +9,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros
 from numpy.typing import NDArray
 
+from cosmogen_esr.arrays import FloatArray, Integer
 from cosmogen_esr.compiled import inline_kernel, inner_kernel, template_kernel
 from cosmogen_esr.expressions import jets
 from cosmogen_esr.expressions.jets import Jet
@@ -21,14 +23,17 @@ Block = Any
 Register = NDArray[Any]
 
 BLOCK_NODES = 64
-_LANES = 8
+_LANES = 4
 _CACHE_LINE = 64
 _BLOCK = np.dtype(
     [
         *((name, np.float64, BLOCK_NODES) for name in Jet._fields),
-        ("nodes", np.int64),  # How many are computed.
-        ("is_scaled", np.int64),  # Whether any of them has a scale.
-        ("padding", np.int64, _LANES - 2),
+        ("start", np.uint64),  # The nodes that the next rule computes,
+        ("stop", np.uint64),
+        ("is_lean", np.int64),  # and whether it takes no scales and leaves out `second`.
+        ("unusual", np.uint64),  # A bit for each node that has a scale, or needs one.
+        ("head", np.int64),  # No node from this one on has a scale.
+        ("padding", np.int64, 3),
     ],
     align=True,
 )
@@ -55,7 +60,7 @@ def lanes_in_block(block: int, nodes: int) -> int:
 
 
 @inline_kernel
-def read(block: Block, node: int | np.int64) -> Jet:
+def read(block: Block, node: Integer) -> Jet:
     return Jet(
         block.value[node],
         block.first[node],
@@ -66,7 +71,7 @@ def read(block: Block, node: int | np.int64) -> Jet:
 
 
 @inline_kernel
-def write(block: Block, node: int | np.int64, x: Jet) -> None:
+def write(block: Block, node: Integer, x: Jet) -> None:
     block.value[node] = x.value
     block.first[node] = x.first
     block.second[node] = x.second
@@ -74,51 +79,117 @@ def write(block: Block, node: int | np.int64, x: Jet) -> None:
     block.log_scale[node] = x.log_scale
 
 
+@inline_kernel
+def _read_lean(block: Block, node: int) -> Jet:
+    return Jet(block.value[node], block.first[node], 0.0, block.error[node], 0.0)
+
+
+@inline_kernel
+def _store(block: Block, node: Integer, x: Jet) -> np.uint64:
+    """Write all but the second derivative. Return the node's bit of `unusual`."""
+    block.value[node] = x.value
+    block.first[node] = x.first
+    block.error[node] = x.error
+    block.log_scale[node] = x.log_scale
+    return np.uint64(jets.is_out_of_range(x.value) | (x.log_scale != 0)) << np.uint64(node)
+
+
 @template_kernel
 def map_unary(rule: Callable[[Jet], Jet], x: Block, result: Block) -> None:
-    for node in range(result.nodes):
-        write(result, node, rule(read(x, node)))
+    """The compiler drops from the lean loop all of the rule that it has no use for."""
+    unusual = result.unusual
+    if result.is_lean:
+        for node in range(result.start, result.stop):
+            unusual |= _store(result, node, rule(_read_lean(x, node)))
+    else:
+        for node in range(result.start, result.stop):
+            found = rule(read(x, node))
+            result.second[node] = found.second
+            unusual |= _store(result, node, found)
+    result.unusual = unusual
 
 
 @template_kernel
 def map_binary(rule: Callable[[Jet, Jet], Jet], x: Block, y: Block, result: Block) -> None:
-    for node in range(result.nodes):
-        write(result, node, rule(read(x, node), read(y, node)))
+    unusual = result.unusual
+    if result.is_lean:
+        for node in range(result.start, result.stop):
+            unusual |= _store(result, node, rule(_read_lean(x, node), _read_lean(y, node)))
+    else:
+        for node in range(result.start, result.stop):
+            found = rule(read(x, node), read(y, node))
+            result.second[node] = found.second
+            unusual |= _store(result, node, found)
+    result.unusual = unusual
 
 
 @inner_kernel
-def convert(x: Block, y: Block, scale: int, result: Block) -> None:
-    """Copy `x`, in the kind of scale that an operator on `x` and `y` asks for."""
-    for node in range(result.nodes):
+def convert(x: Block, y: Block, scale: int, nodes: int, result: Block) -> bool:
+    """Copy the first nodes of `x` in the scale that an operator asks for, unless they have it."""
+    differ = 0
+    for node in range(nodes):
         own = read(x, node)
         log_scale = jets.shared_scale(own, read(y, node)) if scale == SHARED_SCALE else 0.0
         log_scale = jets.tiny_scale(own) if scale == TINY_SCALE else log_scale
-        write(result, node, jets.in_scale(own, log_scale))
+        result.log_scale[node] = log_scale
+        differ += log_scale != own.log_scale
+    for node in range(nodes if differ else 0):
+        write(result, node, jets.in_scale(read(x, node), result.log_scale[node]))
+    return differ > 0
 
 
 @inline_kernel
-def normalise(block: Block) -> None:
+def normalise(block: Block, nodes: Integer) -> None:
     """Make every jet of a new result safe for the next operation."""
-    abnormal = scaled = 0
-    for node in range(block.nodes):
+    block.head = 0
+    if block.unusual:
+        head = BLOCK_NODES - np.int64(leading_zeros(block.unusual))
+        block.head = min((head + _LANES - 1) & -_LANES, nodes)
+        _normalise_head(block)
+
+
+@inner_kernel
+def _normalise_head(block: Block) -> None:
+    abnormal = 0
+    for node in range(block.head):
         abnormal += not jets.is_normal(block.value[node], block.log_scale[node])
-        scaled += block.log_scale[node] != 0
-    block.is_scaled = scaled + abnormal
-    if abnormal:
-        for node in range(block.nodes):
-            if not jets.is_normal(block.value[node], block.log_scale[node]):
-                write(block, node, jets.normalised(read(block, node)))
+    for node in range(block.head if abnormal else 0):
+        if not jets.is_normal(block.value[node], block.log_scale[node]):
+            write(block, node, jets.normalised(read(block, node)))
 
 
 @inline_kernel
-def spread(register: Register, nodes: int) -> None:
-    """Copy the first node's jet to the whole grid."""
+def write_number(register: Register, number: float) -> None:
+    block = register[0]
+    block.unusual = _store(block, np.int64(0), Jet(number, 0.0, 0.0, 0.0, 0.0))
+    block.second[0] = 0.0
+    normalise(block, np.int64(1))
+
+
+@inline_kernel
+def write_variable(register: Register, grid: FloatArray) -> None:
+    for index in range(len(register)):
+        block, own = register[index], grid[index * BLOCK_NODES :]
+        count = nodes_in_block(index, len(grid))
+        for node in range(count):
+            write(block, node, Jet(own[node], own[node], own[node], 0.0, 0.0))
+        for node in range(count, lanes_in_block(index, len(grid))):
+            write(block, node, read(block, count - 1))
+        block.head = 0
+
+
+@inline_kernel
+def spread(register: Register, nodes: int, is_first_time: bool) -> None:
+    """Copy the first node's jet, which is a constant's, to the whole grid."""
     x = read(register[0], np.int64(0))
     for index in range(len(register)):
-        block = register[index]
-        block.is_scaled = x.log_scale != 0
-        for node in range(lanes_in_block(index, nodes)):
-            write(block, node, x)
+        block, lanes = register[index], lanes_in_block(index, nodes)
+        for node in range(lanes):
+            block.value[node], block.error[node] = x.value, x.error
+        if is_first_time or block.log_scale[lanes - 1] != x.log_scale:
+            for node in range(lanes):
+                write(block, node, Jet(x.value, 0.0, 0.0, x.error, x.log_scale))
+        block.head = lanes if x.log_scale != 0 else 0
 
 
 @inline_kernel
@@ -133,13 +204,29 @@ def has_negative(register: Register, nodes: int) -> bool:
 
 
 @inline_kernel
+def last_of(register: Register, nodes: int) -> Jet:
+    return read(register[(nodes - 1) // BLOCK_NODES], (nodes - 1) % BLOCK_NODES)
+
+
+@inline_kernel
 def common_sign(register: Register, nodes: int) -> int:
     """Return the sign that all known nodes share, or 0; and make the unknown ones NaN.
 
     A zero between two nodes shows in their signs. One at the last node, as so many formulas have
     at a = 1, shows only in its slope.
     """
-    last = read(register[(nodes - 1) // BLOCK_NODES], (nodes - 1) % BLOCK_NODES)
+    last = last_of(register, nodes)
+    sign, doubtful = math.copysign(1.0, last.value), 0
+    for index in range((nodes - 1) // BLOCK_NODES + 1):
+        block = register[index]
+        for node in range(lanes_in_block(index, nodes) if nodes > 1 else 1):
+            doubtful |= not sign * block.value[node] > jets.least_known(block.error[node])
+    return _sign_of_known(register, nodes) if doubtful else int(sign)
+
+
+@inner_kernel
+def _sign_of_known(register: Register, nodes: int) -> int:
+    last = last_of(register, nodes)
     zero = int(jets.is_lost(last) & jets.is_steep(last))
     positive = negative = 0
     for index in range((nodes - 1) // BLOCK_NODES + 1):
@@ -148,7 +235,8 @@ def common_sign(register: Register, nodes: int) -> int:
             x = read(block, node)
             mark = math.nan if jets.is_lost(x) else 1.0
             value = x.value * mark
-            write(block, node, Jet(value, x.first * mark, x.second * mark, x.error, x.log_scale))
+            block.value[node], block.first[node] = value, x.first * mark
+            block.second[node] = x.second * mark
             positive += value > 0
             negative += value < 0
             zero += value == 0
