@@ -2,11 +2,14 @@
 
 import math
 
+import numpy as np
+
 from cosmogen_esr.arrays import FloatArray
 from cosmogen_esr.compiled import inline_kernel
 from cosmogen_esr.cosmology.space import EOS
 from cosmogen_esr.expressions import elementary
 from cosmogen_esr.expressions.evaluation import Workspace
+from cosmogen_esr.expressions.jets import rescaled
 
 _LARGEST_W = 1e100
 _LARGEST_LOG_F = 1e10  # beyond it, ln f has too few digits left to show how it changes
@@ -21,20 +24,28 @@ def fill_history(
 
 
 @inline_kernel
-def doubt_in_step(
-    ansatz: int, f: Workspace, step: float, w: FloatArray, mean: float, i: int
-) -> float:
-    """Return about how wrong the change of ln ρ up to a node is, given the mean w it implies.
+def fill_doubts(
+    ansatz: int,
+    f: Workspace,
+    steps: FloatArray,
+    w: FloatArray,
+    mean: FloatArray,
+    first: int,
+    doubt: FloatArray,
+) -> None:
+    """Say how wrong the change of ln ρ up to each node is, given the mean w that it implies.
 
     Where w comes from ρ, the two disagree if rounding has swallowed the change. Where ρ comes from
     w, slopes that do not explain the change in w show that it varies between the nodes.
     """
-    change = w[i] - w[i - 1]
-    if ansatz == EOS:
-        miss = min(abs((f.first[i - 1] + f.first[i]) / 2 * step - change), 1.0)
-    else:
-        miss = 3 * max(abs(mean - (w[i] - change / 2)) - abs(change) / 2, 0.0)
-    return float(miss * step) if math.isfinite(miss) else 0.0
+    for i in range(np.uint64(first), np.uint64(len(w))):
+        before = i - np.uint64(1)
+        change = w[i] - w[before]
+        if ansatz == EOS:
+            miss = min(abs((f.first[before] + f.first[i]) / 2 * steps[before] - change), 1.0)
+        else:
+            miss = 3 * (abs(mean[i] - (w[i] - change / 2)) - abs(change) / 2)
+        doubt[i] = miss * steps[before] if 0 < miss < math.inf else 0.0
 
 
 @inline_kernel
@@ -64,9 +75,8 @@ def _from_density(f: Workspace, density: FloatArray, w: FloatArray) -> bool:
         inverse = 1 / f.value[i]
         density[i] = today * inverse
         w[i] = f.first[i] * inverse * (1 / 3) - 1
-    for i in range(len(w)):
-        if f.log_scale[i] != scale_today:
-            density[i] *= math.exp(scale_today - f.log_scale[i])
+    for i in range(f.loaded[0].scaled_nodes):
+        density[i] = rescaled(density[i], scale_today, f.log_scale[i])
     first = _known_from(density)
     # Where cancellation hides the earliest nodes, f is its leading power of a.
     for i in range(first):

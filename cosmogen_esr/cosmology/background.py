@@ -12,6 +12,7 @@ from cosmogen_esr.arrays import FloatArray, Record, new_record
 from cosmogen_esr.compiled import inline_kernel, kernel
 from cosmogen_esr.cosmology.parameters import N_UR, NEUTRINO_TEMPERATURE, T_CMB
 from cosmogen_esr.expressions import elementary
+from cosmogen_esr.expressions.elementary import fma
 
 A_STAR = 1 / 1091  # last scattering, held fixed: the calibration absorbs the offset
 HUBBLE_LENGTH = 2997.92458  # our unit of length, in Mpc
@@ -80,12 +81,17 @@ _EXPANSION = np.dtype(
     [
         ("light", np.float64, _COUNT),  # `photons_and_neutrinos`, at NODES
         ("omega_nu", np.float64),
+        ("omega_b", np.float64),
+        ("sound", np.float64, EARLY_NODES),  # the speed of sound at that ω_b, times the weight
         ("rate", np.float64, _COUNT),  # d(conformal time)/ds, at NODES
         ("dark_fraction", np.float64, _COUNT),  # dark energy's share of the total, at NODES
         # The rest is at the edges of the panels, from last scattering to today.
         ("distance", np.float64, PANELS + 1),  # comoving
         ("growth", np.float64, PANELS + 1),  # δ over what it would be without dark energy
         ("momentum", np.float64, PANELS + 1),  # a dδ/d(conformal time), over δ today
+        ("room", np.float64, (5, PANELS)),
+        # A loop of constant length would be unrolled, and then not be vectorised.
+        ("panels", np.int64),
     ],
     align=True,
 )
@@ -94,7 +100,7 @@ _EXPANSION = np.dtype(
 def new_expansion(neutrino_mass: float) -> Expansion:
     light = photons_and_neutrinos(NODES, neutrino_mass)
     omega_nu = _neutrino_density(np.ones(1), neutrino_mass)[0]
-    return new_record(_EXPANSION, light=light, omega_nu=omega_nu)
+    return new_record(_EXPANSION, light=light, omega_nu=omega_nu, panels=PANELS)
 
 
 @kernel
@@ -110,7 +116,7 @@ def expand(density: FloatArray, h: float, omega_matter: float, out: Expansion) -
     omega_dark = omega_dark if omega_dark > 0 else math.nan
     for i in range(_COUNT):
         dark = omega_dark * density[i] * _A4[i]
-        inverse = 1 / math.sqrt(omega_matter * NODES[i] + out.light[i] + dark)  # 1/(a²H)
+        inverse = 1 / math.sqrt(fma(omega_matter, NODES[i], out.light[i]) + dark)  # 1/(a²H)
         out.rate[i] = 2 * _S[i] * inverse
         out.dark_fraction[i] = dark * inverse * inverse
     distance = 0.0
@@ -139,21 +145,26 @@ def grow(omega_matter: float, out: Expansion) -> None:
     delta = A_STAR + offset
     p = A_STAR * 2 * _S[EARLY_NODES] / rate[EARLY_NODES]
     out.growth[0], out.momentum[0] = delta, p
-    for panel in range(PANELS):
+    keep_delta, from_p, keep_p, from_delta = out.room[0], out.room[1], out.room[2], out.room[3]
+    for panel in range(out.panels):
         i = EARLY_NODES + 2 * panel
         half = _WIDTHS[panel] * 0.5
         t0, t1, t2 = half * rate[i], half * rate[i + 1], half * rate[i + 2]
         u0, u1, u2 = t0 * _INVERSE_A[i], t1 * _INVERSE_A[i + 1], t2 * _INVERSE_A[i + 2]
         v0, v1, v2 = 1.5 * omega_m * t0, 1.5 * omega_m * t1, 1.5 * omega_m * t2
         # The four stages, multiplied out into one matrix, so that steps need not wait on them.
-        uv = u1 * v1
-        keep_delta = 1 + (2 * u1 * v0 + 2 * uv + 2 * u2 * v1 * (1 + u1 * v0)) * (1 / 3)
-        keep_p = 1 + (2 * v1 * u0 + 2 * uv + 2 * v2 * u1 * (1 + v1 * u0)) * (1 / 3)
-        from_p = ((u0 + u2) * (1 + 2 * uv) + 4 * u1) * (1 / 3)
-        from_delta = ((v0 + v2) * (1 + 2 * uv) + 4 * v1) * (1 / 3)
-        delta, p = keep_delta * delta + from_p * p, keep_p * p + from_delta * delta
+        uv, first, second = u1 * v1, u1 * v0, v1 * u0
+        keep_delta[panel] = fma(fma(u2 * v1, 1 + first, first + uv), 2 / 3, 1.0)
+        keep_p[panel] = fma(fma(v2 * u1, 1 + second, second + uv), 2 / 3, 1.0)
+        from_p[panel] = fma(u0 + u2, fma(uv, 2 / 3, 1 / 3), 4 / 3 * u1)
+        from_delta[panel] = fma(v0 + v2, fma(uv, 2 / 3, 1 / 3), 4 / 3 * v1)
+    for panel in range(PANELS):
+        delta, p = (
+            fma(keep_delta[panel], delta, from_p[panel] * p),
+            fma(keep_p[panel], p, from_delta[panel] * delta),
+        )
         out.growth[panel + 1], out.momentum[panel + 1] = delta, p
-    for edge in range(PANELS + 1):
+    for edge in range(out.panels + 1):
         out.growth[edge] /= _EDGES[edge] + offset
         out.momentum[edge] *= 1 / delta
 
@@ -170,10 +181,13 @@ def growth_rate(edge: int, omega_matter: float, expansion: Expansion) -> float:
 @kernel
 def sound_horizon(omega_b: float, expansion: Expansion) -> float:
     """Return the comoving sound horizon at `A_STAR`."""
-    loading = 0.75 * omega_b / OMEGA_GAMMA
+    if omega_b != expansion.omega_b:  # most fits move it seldom, or never
+        expansion.omega_b, loading = omega_b, 0.75 * omega_b / OMEGA_GAMMA
+        for i in range(EARLY_NODES):
+            expansion.sound[i] = _EARLY_WEIGHT[i] / math.sqrt(3 * (1 + loading * NODES[i]))
     horizon = 0.0
     for i in range(EARLY_NODES):
-        horizon += _EARLY_WEIGHT[i] * expansion.rate[i] / math.sqrt(3 * (1 + loading * NODES[i]))
+        horizon += expansion.sound[i] * expansion.rate[i]
     return horizon
 
 
@@ -186,10 +200,11 @@ def acoustic_angle(omega_b: float, expansion: Expansion) -> float:
 @inline_kernel
 def angle_response(expansion: Expansion) -> float:
     """Return d ln `acoustic_angle`/d ln Ω_DE h², for dark energy that comes late."""
-    total = 0.0
-    for i in range(EARLY_NODES, _COUNT):
-        total += _SIMPSON[i] * expansion.rate[i] * expansion.dark_fraction[i]
-    return total / (2 * float(expansion.distance[0]))
+    middles = edges = 0.0  # two sums, so that neither waits for itself
+    for i in range(EARLY_NODES + 1, _COUNT, 2):
+        middles += _SIMPSON[i] * expansion.rate[i] * expansion.dark_fraction[i]
+        edges += _SIMPSON[i + 1] * expansion.rate[i + 1] * expansion.dark_fraction[i + 1]
+    return (middles + edges) / (2 * float(expansion.distance[0]))
 
 
 @kernel
@@ -206,6 +221,6 @@ def drag_horizon(omega_b: float, expansion: Expansion) -> float:
     for i in range(len(DRAG) - 1, -1, -1):
         row = 0.0
         for j in range(len(DRAG) - 1 - i, -1, -1):
-            row = row * y + DRAG[i, j]
-        ratio = ratio * x + row
+            row = fma(row, y, DRAG[i, j])
+        ratio = fma(ratio, x, row)
     return HUBBLE_LENGTH * sound_horizon(omega_b, expansion) * elementary.exp(ratio)

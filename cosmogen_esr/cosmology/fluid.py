@@ -7,27 +7,29 @@ import numpy as np
 
 from cosmogen_esr.arrays import FloatArray, IntArray, Integer
 from cosmogen_esr.compiled import inline_kernel, inner_kernel, kernel
-from cosmogen_esr.cosmology.ansatze import doubt_in_step, fill_history, slope_of_w
+from cosmogen_esr.cosmology.ansatze import fill_doubts, fill_history, slope_of_w
 from cosmogen_esr.cosmology.background import NODES, photons_and_neutrinos
 from cosmogen_esr.cosmology.parameters import NEUTRINO_MASS, PLANCK
 from cosmogen_esr.cosmology.space import ANSATZE, AnsatzName
 from cosmogen_esr.cosmology.verdicts import Verdict
-from cosmogen_esr.expressions import evaluation
+from cosmogen_esr.expressions import elementary, evaluation
 from cosmogen_esr.expressions.evaluation import Workspace, evaluate, new_workspace
 
 EARLIEST = 1e-14  # the scale factor at which CLASS starts
 DENSITY_FLOOR = math.exp(-100)  # below it, CLASS is given a constant
 W_MATTERS_ABOVE = 1e-3  # the share of the total above which w must keep to its limits
 _MOST_DOUBT = 3e-3  # in ln ρ, summed over the dense grid and weighted by its share
+_NEAR = 0.3  # in w
 _ROUNDING = 1e-9  # w = 0 is the limit of a tracker, and rounding must not decide its fate
 
-COARSE_GRID = np.concatenate([[EARLIEST, 1e-10], NODES])
+COARSE_GRID = np.concatenate([[EARLIEST], NODES])
 """What a search over D uses: the background's nodes, and the start."""
 
 
 def _dense_grid() -> FloatArray:
     spans = (
         np.geomspace(EARLIEST, 1e-5, 28, endpoint=False),
+        [1e-10],
         np.geomspace(1e-5, 0.1, 93, endpoint=False),
         np.linspace(0.1, 0.99, 112),
         1 - np.geomspace(5e-3, 1e-5, 10),
@@ -50,7 +52,10 @@ class Fluid(NamedTuple):
     density: FloatArray  # ρ/ρ₀
     w: FloatArray
     to_ratio: FloatArray  # times the density: dark energy over all else, in Planck's cosmology
+    between: FloatArray  # on the dense grid: a value that w takes before each node
+    doubt: FloatArray  # and about how wrong the change of ln ρ is in that step
     excess: FloatArray  # one entry: how far `judge` found w beyond its limits
+    near: IntArray  # one entry: a bit for each `Verdict` on w that was almost reached
     background_nodes: IntArray  # where the grid has the background's NODES, if it does
 
 
@@ -65,7 +70,10 @@ def new_fluid(ansatz: AnsatzName, grid: FloatArray, width: int) -> Fluid:
         density=np.empty(len(grid)),
         w=np.empty(len(grid)),
         to_ratio=(PLANCK.h**2 - others[-1]) / others,
+        between=np.full(len(grid), np.nan),
+        doubt=np.zeros(len(grid)),
         excess=np.zeros(1),
+        near=np.zeros(1, np.int64),
         background_nodes=np.searchsorted(grid, NODES),
     )
 
@@ -113,42 +121,68 @@ def judge(
     verdict = trace(parameters, order, fluid)
     if verdict != Verdict.VIABLE.value:
         return verdict
-    lowest, highest, is_finite, doubt = math.inf, -math.inf, True, 0.0
-    is_dense = len(fluid.w) == len(DENSE_GRID)
+    doubt = _look_between(fluid) if len(fluid.w) == len(DENSE_GRID) else 0.0
+    most_below = most_above = np.int64(0)
+    unknown = 0
     for i in range(len(fluid.w)):
-        if exceeds_share(fluid, i, W_MATTERS_ABOVE):
-            between = fluid.w[i]
-            if is_dense and i > 0:
-                between = _w_before(fluid, i)
-                doubt += _doubt_before(fluid, between, i)
-            lowest, highest = min(lowest, fluid.w[i], between), max(highest, fluid.w[i], between)
-            is_finite &= math.isfinite(fluid.w[i] + fluid.density[i])
+        w, between, matters = fluid.w[i], fluid.between[i], exceeds_share(fluid, i, W_MATTERS_ABOVE)
+        lowest, highest = between if between < w else w, between if between > w else w
+        most_below = max(most_below, _bits_if_positive(w_limits[0] + _NEAR - lowest, matters))
+        most_above = max(most_above, _bits_if_positive(highest - (w_limits[1] - _NEAR), matters))
+        unknown |= matters & (not abs(w + fluid.density[i]) < math.inf)
     at_start = fluid.w[0] if fluid.density[0] > DENSITY_FLOOR else -math.inf
-    below, above = w_limits[0] - lowest, highest - w_limits[1]
+    below = float(np.int64(most_below).view(np.float64)) - _NEAR
+    above = float(np.int64(most_above).view(np.float64)) - _NEAR
+    fluid.near[0] = (
+        (at_start > -_NEAR) << Verdict.EARLY.value
+        | (most_above > 0) << Verdict.W_TOO_HIGH.value
+        | (most_below > 0) << Verdict.W_TOO_LOW.value
+    )
     fluid.excess[0] = max(0.0, at_start, below, above)
     if not at_start < _ROUNDING:
         return Verdict.EARLY.value
     if max(below, above) > _ROUNDING:
         return Verdict.W_TOO_LOW.value if below > above else Verdict.W_TOO_HIGH.value
-    return Verdict.VIABLE.value if is_finite and doubt < _MOST_DOUBT else Verdict.IMPRECISE.value
+    return Verdict.VIABLE.value if not unknown and doubt < _MOST_DOUBT else Verdict.IMPRECISE.value
 
 
 @inline_kernel
-def _doubt_before(fluid: Fluid, between: float, i: int) -> float:
-    doubt = doubt_in_step(fluid.ansatz, fluid.workspace, fluid.steps[i - 1], fluid.w, between, i)
-    return float(doubt * min(fluid.density[i] * fluid.to_ratio[i], 1.0))
+def _bits_if_positive(x: float, counts: bool) -> np.int64:
+    """Positive numbers rise with their bits, and only a maximum of integers is vectorised."""
+    return np.float64(x if counts & (x > 0) else 0.0).view(np.int64)
 
 
 @inner_kernel
-def _w_before(fluid: Fluid, i: int) -> float:
-    """Return a value that w takes between a node and the one before, while dark energy matters."""
-    density, w = fluid.density, fluid.w
-    if exceeds_share(fluid, i - 1, W_MATTERS_ABOVE):  # the mean, which shows a step between them
-        growth = math.log(density[i] / density[i - 1]) / fluid.steps[i - 1]
+def _look_between(fluid: Fluid) -> float:
+    """Fill in `between` where dark energy matters, and return the sum of the doubts."""
+    first = 1
+    while first < len(fluid.w) and not exceeds_share(fluid, first, W_MATTERS_ABOVE):
+        first += 1
+    density, w, between = fluid.density, fluid.w, fluid.between
+    nodes = range(np.uint64(first), np.uint64(len(w)))
+    for i in nodes:  # The mean w shows a step between the nodes.
+        before = i - np.uint64(1)
+        mean = -1 - elementary.log(density[i] / density[before]) / (3 * fluid.steps[before])
         # Between close nodes, rounding would decide whether the mean keeps to a limit.
-        mean = -1 - growth / 3
-        return float(mean if abs(mean - w[i]) > 1e-3 else w[i])
-    # Where dark energy starts to matter. Without this, viability would flicker as D changes.
+        between[i] = mean if abs(mean - w[i]) > 1e-3 else w[i]
+    mattered = exceeds_share(fluid, first - 1, W_MATTERS_ABOVE)
+    for i in range(first, len(w)):
+        matters = exceeds_share(fluid, i, W_MATTERS_ABOVE)
+        if matters and not mattered:
+            between[i] = _w_at_onset(fluid, i)
+        mattered = matters
+    fill_doubts(fluid.ansatz, fluid.workspace, fluid.steps, w, between, first, fluid.doubt)
+    total = 0.0
+    for i in nodes:
+        if fluid.doubt[i] > 0 and exceeds_share(fluid, i, W_MATTERS_ABOVE):
+            total += fluid.doubt[i] * min(density[i] * fluid.to_ratio[i], 1.0)
+    return total
+
+
+@inner_kernel
+def _w_at_onset(fluid: Fluid, i: int) -> float:
+    """Return w where dark energy starts to matter. Without it, viability would flicker with D."""
+    density, w = fluid.density, fluid.w
     here, before = (
         math.log(density[i] * fluid.to_ratio[i]),
         math.log(density[i - 1] * fluid.to_ratio[i - 1]),

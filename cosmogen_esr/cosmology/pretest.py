@@ -19,10 +19,10 @@ from cosmogen_esr.cosmology.fluid import (
     w_slope,
 )
 from cosmogen_esr.cosmology.priors import by_free_axes, fixed_values, free_masks
+from cosmogen_esr.cosmology.probes import PAPER_PROBES
 from cosmogen_esr.cosmology.scatter import AXES, Cloud, judge_place, move_to, new_cloud, scatter
 from cosmogen_esr.cosmology.space import AnsatzName
 from cosmogen_esr.cosmology.survey import (
-    PAPER_PROBES,
     Samples,
     judge_value,
     new_samples,
@@ -116,7 +116,7 @@ def _begin(
     known: FloatArray,
     at: FloatArray,
 ) -> None:
-    for fluid in fluids:
+    for fluid in (fluids.sparse, fluids.dense):
         load(row, constants, fluid.workspace)
     for axis in range(AXES):
         at[axis] = known[axis]
@@ -147,10 +147,8 @@ def _test_on_line(
             continue
         # Before giving the model up, look between the probes.
         for fluid in (fluids.coarse, fluids.dense):
-            survey(math.nan, fluid, samples)
-            for value in samples.value[len(paper_first) : samples.used[0]]:
-                samples.parameters[samples.axis] = value
-                _try_probe(samples.parameters, criteria, fluids.sparse, outcome)
+            load(codes[row], constants, fluid.workspace)
+            survey(math.nan, np.True_, fluid, samples)
             has_window = False
             for i in range(samples.used[0]):
                 verdict = samples.verdict[i]
@@ -164,6 +162,10 @@ def _test_on_line(
             # The dense grid's windows lie inside the coarse one's, and may miss its samples.
             if outcome.verdict == _VIABLE or not has_window:
                 break
+        for value in samples.value[len(paper_first) : samples.used[0]]:
+            if outcome.verdict == _VIABLE:
+                samples.parameters[samples.axis] = value
+                _try_probe(samples.parameters, criteria, fluids.sparse, outcome)
 
 
 @kernel
@@ -181,6 +183,7 @@ def _test_in_cloud(
         outcome = outcomes[row]
         _begin(codes[row], constants, fluids, outcome.probe, region.parameters[:])
         for fluid in (fluids.coarse, fluids.dense):
+            load(codes[row], constants, fluid.workspace)
             scatter(fluid, cloud)
             outcome.verdict = region.fault if region.used == 0 else Verdict.IMPRECISE.value
             for i in range(region.used):

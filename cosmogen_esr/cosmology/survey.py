@@ -5,57 +5,39 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from cosmogen_esr.arrays import FloatArray, IntArray, Integer
 from cosmogen_esr.compiled import inline_kernel, inner_kernel
 from cosmogen_esr.cosmology.background import NODES
 from cosmogen_esr.cosmology.fluid import Fluid, density_at_nodes, judge
+from cosmogen_esr.cosmology.probes import first_probes, probe_values
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.expressions.space import Prior
 
-PAPER_PROBES = (0.05, 0.95, 1000.0)
 CAPACITY = 8192
 END = -1
-_PER_DECADE = 8
-_EDGE_HALVINGS = 18  # a fit often ends on the edge of a window
-_GAP_HALVINGS = 10  # between two faults there may be a window, and between two signs a fault
+EDGE_HALVINGS = 18  # a fit often ends on the edge of a window
+_GRADUAL_HALVINGS = 2  # of an edge that w approaches smoothly, before any fit asks for more
+_GAP_HALVINGS = 10  # between two faults there may be a window
 _DIP_HALVINGS = 7
 _BLIND_HALVINGS = 5  # of every gap, if the formula is defined at no probe
 _VIABLE = Verdict.VIABLE.value
-# log(D) and D**x are singular at D = 1, so formulas change on every scale of D - 1.
-_NEAR_ONE = (0.87, 0.99, 0.999, 1.001, 1.01, 1.05, 1.15)
-
-
-def probe_values(low: float, high: float, logarithmic: bool) -> FloatArray:
-    """Return the values of D that every model is tried at: the paper's, and a grid."""
-    largest = max(abs(low), abs(high))
-    if largest == 0:
-        return np.zeros(1)
-    # Formulas change on the scale of |D| itself, so a linear prior gets a logarithmic grid too.
-    smallest = low if logarithmic else min(largest * 1e-3, 1e-5)
-    first, last = (round(_PER_DECADE * math.log10(end)) for end in (smallest, largest))
-    decades = 10.0 ** (np.arange(first, last + 1) / _PER_DECADE)
-    values: list[ArrayLike] = [decades, -decades, [0.0, low, high], PAPER_PROBES, _NEAR_ONE]
-    if not logarithmic or last - first < 32:
-        values.append((np.geomspace if logarithmic else np.linspace)(low, high, 33)[1:-1])
-    probes: FloatArray = np.unique(np.concatenate(values))
-    probes = probes[(probes >= low) & (probes <= high)]
-    is_apart = np.diff(probes, append=np.inf) > 1e-13 * np.abs(probes)
-    return probes[is_apart]
 
 
 class Samples(NamedTuple):
     """Values of D that were tried: a list, linked in rising order from sample 0 to `END`."""
 
     probes: FloatArray
+    first: IntArray  # the `first_probes`
     w_limits: tuple[float, float]
     axis: int  # which parameter D is
     parameters: FloatArray  # all of the formula's, at the latest value; then one that none holds
     value: FloatArray
     following: IntArray
-    depth: IntArray  # how often the gap to the following sample has been split
+    rank: IntArray  # twice the number of its probe, or of the one before it plus a half
+    depth: IntArray  # how often the gap after it has been split, since it held no probe
     verdict: IntArray
+    near: IntArray  # as the fluid's
     sign: IntArray  # of f today, or 0 if f is undefined
     excess: FloatArray  # of w over its limits; infinite if w is undefined
     density: FloatArray  # at the background's nodes, for viable samples
@@ -67,12 +49,13 @@ def new_samples(
 ) -> Samples:
     """Return room for the samples of one free parameter or, if there is none, for one sample."""
     axis, probes = (axes[0], probe_values(*priors[axes[0]])) if axes else (len(priors), np.ones(1))
-    following, depth, verdict, sign = np.zeros((4, CAPACITY), np.int64)
-    density = np.zeros((CAPACITY, len(NODES)))
+    first = first_probes(probes, bool(axes) and priors[axis].logarithmic)
+    following, rank, depth, verdict, near, sign = np.zeros((6, CAPACITY), np.int64)
+    integers = following, rank, depth, verdict, near, sign
     value, excess = np.zeros((2, CAPACITY))
-    line = probes, w_limits, axis, np.zeros(len(priors) + 1)
-    used = np.zeros(1, np.int64)
-    return Samples(*line, value, following, depth, verdict, sign, excess, density, used)
+    line = probes, first, w_limits, axis, np.zeros(len(priors) + 1)
+    density = np.empty((CAPACITY, len(NODES)))
+    return Samples(*line, value, *integers, excess, density, np.zeros(1, np.int64))
 
 
 @inline_kernel
@@ -87,7 +70,7 @@ def _append(value: float, fluid: Fluid, samples: Samples) -> int:
     samples.used[0] += 1
     samples.value[new] = value
     samples.verdict[new] = judge_value(value, fluid, samples)
-    samples.excess[new] = fluid.excess[0]
+    samples.excess[new], samples.near[new] = fluid.excess[0], fluid.near[0]
     has_f = samples.verdict[new] == _VIABLE or samples.verdict[new] >= Verdict.POLE.value
     samples.sign[new] = (1 if fluid.workspace.value[-1] > 0 else -1) if has_f else 0
     if samples.verdict[new] == _VIABLE:
@@ -95,27 +78,54 @@ def _append(value: float, fluid: Fluid, samples: Samples) -> int:
     return new
 
 
+@inline_kernel
+def probes_in_gap(left: Integer, samples: Samples) -> int:
+    """Return how many probes have not been tried between a sample and the next."""
+    return int((samples.rank[samples.following[left]] - 1) // 2 - samples.rank[left] // 2)
+
+
+@inner_kernel
+def _insert(left: Integer, value: float, rank: Integer, fluid: Fluid, samples: Samples) -> None:
+    new = _append(value, fluid, samples)
+    samples.following[left], samples.following[new] = new, samples.following[left]
+    samples.rank[new], samples.depth[new] = rank, samples.depth[left]
+
+
 @inner_kernel
 def split(left: Integer, fraction: float, fluid: Fluid, samples: Samples) -> None:
-    """Try a value this far into the gap after a sample. The caller sees that there is room."""
+    """Try a probe, or else any value, this far into a gap. The caller sees that there is room."""
+    skipped = probes_in_gap(left, samples)
+    if skipped:
+        probe = samples.rank[left] // 2 + 1 + np.int64(fraction * skipped)
+        _insert(left, samples.probes[probe], 2 * probe, fluid, samples)
+    else:
+        low, high = samples.value[left], samples.value[samples.following[left]]
+        samples.depth[left] += 1
+        _insert(left, low + fraction * (high - low), samples.rank[left] | 1, fluid, samples)
+
+
+@inline_kernel
+def has_edge(left: Integer, samples: Samples) -> bool:
+    """Return whether a window ends in the gap after a sample."""
     right = samples.following[left]
-    value = samples.value[left] + fraction * (samples.value[right] - samples.value[left])
-    new = _append(value, fluid, samples)
-    samples.following[left], samples.following[new] = new, right
-    samples.depth[left] += 1
-    samples.depth[new] = samples.depth[left]
+    return bool((samples.verdict[left] == _VIABLE) != (samples.verdict[right] == _VIABLE))
 
 
 @inner_kernel
-def hides_edge(left: Integer, samples: Samples) -> bool:
-    """Return whether the gap after a sample needs splitting to find where a window ends."""
-    right = samples.following[left]
-    if (samples.verdict[left] == _VIABLE) != (samples.verdict[right] == _VIABLE):
-        return bool(samples.depth[left] < _EDGE_HALVINGS)
-    differ = (
-        samples.verdict[left] != samples.verdict[right] or samples.sign[left] != samples.sign[right]
-    )
-    return bool(differ and samples.depth[left] < _GAP_HALVINGS)
+def hides_change(left: Integer, is_thorough: bool | np.bool_, samples: Samples) -> bool:
+    """Return whether the ends of a gap differ in a way that needs a closer look."""
+    inside, other = np.int64(left), samples.following[left]
+    verdicts, signs = samples.verdict, samples.sign
+    if verdicts[inside] == verdicts[other] and signs[inside] == signs[other]:
+        return False
+    if verdicts[other] == _VIABLE:
+        inside, other = other, inside
+    halvings = _GAP_HALVINGS
+    if verdicts[inside] == _VIABLE:
+        # Unless w has nearly reached the limit that it crosses, anything can happen on the way.
+        is_gradual = samples.near[inside] >> verdicts[other] & 1 and not is_thorough
+        halvings = _GRADUAL_HALVINGS if is_gradual else EDGE_HALVINGS
+    return bool(samples.depth[left] < halvings or probes_in_gap(left, samples))
 
 
 @inner_kernel
@@ -152,25 +162,32 @@ def _hides_window(before: Integer, left: Integer, samples: Samples) -> bool:
 
 
 @inner_kernel
-def survey(hint: float, fluid: Fluid, samples: Samples) -> None:
-    """Judge the loaded model at the probes and any hint, and bisect where a window could begin."""
-    samples.used[0], least_depth = 0, _BLIND_HALVINGS
-    for value in samples.probes:
-        new = _append(value, fluid, samples)
-        samples.following[new] = new + 1
-        samples.depth[new] = 0
-        if samples.excess[new] < math.inf:
+def survey(hint: float, is_thorough: bool | np.bool_, fluid: Fluid, samples: Samples) -> None:
+    """Judge the loaded model at the probes and any hint, and bisect where a window could begin.
+
+    Unless it is thorough, it skips the probes between two that agree, and finds edges roughly.
+    """
+    samples.used[0], least_depth = 0, _BLIND_HALVINGS * is_thorough
+    count = len(samples.probes) if is_thorough else len(samples.first)
+    for i in range(count):
+        probe = i if is_thorough else samples.first[i]
+        _append(samples.probes[probe], fluid, samples)
+        samples.following[i], samples.rank[i], samples.depth[i] = i + 1, 2 * probe, 0
+        if samples.excess[i] < math.inf:
             least_depth = 0
-    samples.following[len(samples.probes) - 1] = END
-    for i in range(len(samples.probes) - 1):
-        low, high = samples.probes[i], samples.probes[i + 1]
-        if low < hint < high:
-            split(i, (hint - low) / (high - low), fluid, samples)
+    samples.following[count - 1] = END
+    for i in range(count - 1):
+        if samples.value[i] < hint < samples.value[i + 1]:
+            rank = samples.rank[i] + 1
+            while samples.probes[rank // 2 + 1] < hint:
+                rank += 2
+            _insert(
+                np.int64(i), hint, rank + (samples.probes[rank // 2 + 1] == hint), fluid, samples
+            )
     before, left = np.int64(END), np.int64(0)
     while samples.following[left] != END:
-        hides_something = hides_edge(left, samples) or _hides_window(before, left, samples)
-        has_room = samples.used[0] < CAPACITY // 2
-        if has_room and (hides_something or samples.depth[left] < least_depth):
+        hides = hides_change(left, is_thorough, samples) or _hides_window(before, left, samples)
+        if samples.used[0] < CAPACITY // 2 and (hides or samples.depth[left] < least_depth):
             split(left, 0.5, fluid, samples)
         else:
             before, left = left, samples.following[left]

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cosmogen_esr.arrays import BoolArray, Columns, FloatArray, IntArray
+from cosmogen_esr.arrays import BoolArray, Columns, FloatArray
 from cosmogen_esr.compiled import kernel
-from cosmogen_esr.cosmology.background import NODES
-from cosmogen_esr.cosmology.fluid import DENSE_GRID, Fluid, density_at_nodes, judge, w_slope
+from cosmogen_esr.cosmology.fluid import DENSE_GRID
 from cosmogen_esr.cosmology.history import History
 from cosmogen_esr.cosmology.parameters import INDEX, NAMES, Cosmology
 from cosmogen_esr.cosmology.priors import fixed_values, free_masks
@@ -18,7 +17,6 @@ from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.engines.calibration import Calibration
 from cosmogen_esr.engines.columns import (
     ENGINES,
-    HISTORY_SCALE_FACTORS,
     Status,
     blank,
     parameter_bits,
@@ -36,21 +34,19 @@ from cosmogen_esr.engines.prediction import (
 from cosmogen_esr.engines.protocol import Point, formula_values, parameter_names
 from cosmogen_esr.engines.response import FEATURES
 from cosmogen_esr.engines.scores import scores
+from cosmogen_esr.engines.search.batches import keep_histories
 from cosmogen_esr.engines.search.best import BEST_FIT, BestFits
 from cosmogen_esr.engines.search.fitter import Fitter
 from cosmogen_esr.engines.search.profile import Box, copy, new_box
-from cosmogen_esr.expressions.evaluation import load
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.identity import independent_parameters
 from cosmogen_esr.expressions.operators import PARAMETER_NAMES
-from cosmogen_esr.expressions.postfix import Codes
 from cosmogen_esr.likelihoods.likelihood import Likelihood, Scorer, new_scorer, score
 from cosmogen_esr.likelihoods.observables import SCALARS
 from cosmogen_esr.likelihoods.priors import gaussian_prior
 from cosmogen_esr.settings.schema import Campaign
 
 DERIVED_SCALARS = tuple(name for name in SCALARS if name not in NAMES)
-_HISTORY_NODES = np.abs(DENSE_GRID[:, None] - HISTORY_SCALE_FACTORS).argmin(axis=0)
 # An error in the spectra moves χ² in proportion to the residuals: by about 1 at this misfit.
 _MAX_MISFIT = 100.0
 _FAINTNESS = 3.0  # a pull's error, in widths of the prior
@@ -61,12 +57,9 @@ _REASONS = np.array([verdict.reason.encode() for verdict in Verdict])
 class Predictions(NamedTuple):
     """One row for each model."""
 
-    verdict: IntArray
     scalars: FloatArray
     features: FloatArray
     residuals: FloatArray
-    w: FloatArray  # at HISTORY_SCALE_FACTORS
-    w_slope: FloatArray  # today
 
 
 class FastEngine:
@@ -101,7 +94,8 @@ class FastEngine:
 
     def evaluate(self, formula: Formulas, point: Point) -> Columns:
         own = {f"parameters/{name}": np.array([point[name]]) for name in parameter_names(formula)}
-        return self._columns(formula, _as_fit(formula, point)) | own
+        fit = _as_fit(formula, point)
+        return self._columns(formula, fit, self.predictions(formula, fit)) | own
 
     def fit(self, formulas: Formulas) -> Columns:
         priors, box = self.campaign.parameters.priors, self.fitter.box
@@ -109,7 +103,7 @@ class FastEngine:
         fits = self.fitter.best_fits(formulas, fixed_values(formulas, priors), masks, True)
         held = PARAMETER_NAMES[: formulas.parameter_count.max(initial=1)]
         columns = {f"parameters/{name}": fits["values"][:, i].copy() for i, name in enumerate(held)}
-        columns |= self._columns(formulas, fits)
+        columns |= self._columns(formulas, fits, self._predictions(fits))
         on_bound = np.minimum(fits["point"] - box.lower, box.upper - fits["point"]) < 1e-9
         columns["at_edge"] = parameter_bits(NAMES, on_bound & (box.lower < box.upper))
         columns["at_edge"] |= parameter_bits(PARAMETER_NAMES, fits["at_edge"])
@@ -139,33 +133,22 @@ class FastEngine:
         return new_predictor(self._polynomial, self.campaign.neutrino_mass, np.arange(INPUTS))
 
     def predictions(self, formulas: Formulas, fits: BestFits) -> Predictions:
-        rows = len(formulas)
-        predictions = Predictions(
-            verdict=np.zeros(rows, np.int64),
-            scalars=np.zeros((rows, len(SCALARS))),
-            features=np.zeros((rows, FEATURES)),
-            residuals=np.zeros((rows, len(self._scorer.data))),
-            w=np.zeros((rows, len(_HISTORY_NODES))),
-            w_slope=np.zeros(rows),
-        )
-        _predict_all(
-            formulas.codes,
-            formulas.constants,
-            fits,
-            self.campaign.pretest.w_limits,
-            self.fitter.fluid(DENSE_GRID, formulas),
-            np.zeros(len(NODES)),
-            self._predictor(),
-            self._scorer,
-            predictions,
-        )
+        """Trace the histories of fits that hold only values and a point, and predict from them."""
+        dense, w_limits = self.fitter.fluid(DENSE_GRID, formulas), self.campaign.pretest.w_limits
+        keep_histories(formulas.codes, formulas.constants, w_limits, dense, fits)
+        return self._predictions(fits)
+
+    def _predictions(self, fits: BestFits) -> Predictions:
+        widths = len(SCALARS), FEATURES, len(self._scorer.data)
+        predictions = Predictions(*(np.zeros((len(fits), width)) for width in widths))
+        _predict_all(fits, self._predictor(), self._scorer, predictions)
         return predictions
 
-    def _columns(self, formulas: Formulas, fits: BestFits) -> Columns:
-        predictions, fitted = self.predictions(formulas, fits), self.data.fitted
+    def _columns(self, formulas: Formulas, fits: BestFits, predictions: Predictions) -> Columns:
+        fitted = self.data.fitted
         by_data = self._ledger.chi2_by_likelihood(predictions.residuals).T
         chi2 = by_data[: len(fitted)].sum(axis=0)
-        is_finite, is_trusted = np.isfinite(chi2), predictions.verdict == Verdict.VIABLE
+        is_finite, is_trusted = np.isfinite(chi2), fits["verdict"] == Verdict.VIABLE
         derived = {name: predictions.scalars[:, SCALARS.index(name)] for name in DERIVED_SCALARS}
         if all(map(reads_background_only, fitted.values())):
             for name in ("sigma8", "S8"):  # nothing keeps such a fit near the calibration
@@ -173,7 +156,7 @@ class FastEngine:
         else:
             is_trusted &= self._is_calibrated(predictions)
         checks = zip(self.data.checked, by_data[len(fitted) :], strict=True)
-        slope = predictions.w_slope
+        slope = fits["w_slope"]
         return {
             "status": np.where(is_finite, Status.OK, Status.FAILED).astype(np.uint8),
             "reason": np.where(is_finite, b"", b"the fast engine's chi2 is not finite"),
@@ -189,9 +172,9 @@ class FastEngine:
                 for name in self.campaign.parameters.fitted
             },
             **{f"derived/{name}": column for name, column in derived.items()},
-            "derived/w0": predictions.w[:, -1],
+            "derived/w0": fits["w"][:, -1].copy(),
             "derived/wa": np.where(np.abs(slope) < _STEEPEST, 0 - slope, np.nan),
-            "w": predictions.w.clip(-1e6, 1e6).astype(np.float32),
+            "w": fits["w"].clip(-1e6, 1e6).astype(np.float32),
         }
 
     def _is_calibrated(self, predictions: Predictions) -> BoolArray:
@@ -223,25 +206,9 @@ def _as_fit(formula: Formulas, point: Point) -> BestFits:
 
 
 @kernel
-def _predict_all(
-    codes: Codes,
-    constants: FloatArray,
-    fits: BestFits,
-    w_limits: tuple[float, float],
-    fluid: Fluid,
-    density: FloatArray,
-    predictor: Predictor,
-    scorer: Scorer,
-    out: Predictions,
-) -> None:
-    for row in range(len(codes)):
-        load(codes[row], constants, fluid.workspace)
-        out.verdict[row] = judge(fits[row].values[:], np.int64(2), w_limits, fluid)
-        density_at_nodes(fluid, density)
-        predict(density, fits[row].point[:], predictor)
+def _predict_all(fits: BestFits, predictor: Predictor, scorer: Scorer, out: Predictions) -> None:
+    for row in range(len(fits)):
+        predict(fits[row].density[:], fits[row].point[:], predictor)
         score(predictor.work.inputs, scorer, out.residuals[row])
         copy(predictor.work.inputs[SCALAR[0] : SCALAR[-1] + 1], out.scalars[row])
         copy(predictor.work.features, out.features[row])
-        for i in range(len(_HISTORY_NODES)):
-            out.w[row, i] = fluid.w[_HISTORY_NODES[i]]
-        out.w_slope[row] = w_slope(fluid, len(fluid.w) - 1)

@@ -43,18 +43,21 @@ _EQUALITY_NODE, _STAR_NODE, _AFTER_NODE = 3, 5, 10
 def measure(point: FloatArray, expansion: Expansion, out: FloatArray) -> None:
     """Fill in the features at a point, after `expand`."""
     grow(point[INDEX.omega_b] + point[INDEX.omega_cdm], expansion)
+    distance, growth, parts = expansion.distance, expansion.growth, expansion.room
+    per_distance = 1 / distance[0]
+    for i in range(expansion.panels):
+        x = (distance[i] + distance[i + 1]) / 2 * per_distance
+        width = (distance[i] - distance[i + 1]) * per_distance
+        area = width * (1 - (growth[i] + growth[i + 1]) / 2)
+        power = (growth[i] - growth[i + 1]) ** 2 * x / (width * (x + 0.1))
+        parts[0, i] = area
+        parts[1, i] = area * (1 - x) ** 2
+        parts[2, i] = area * (((1 - x) ** 2) ** 2) ** 2
+        parts[3, i], parts[4, i] = power, power * (x + 0.1)
     far = middle = near = isw = isw_far = 0.0
-    per_distance = 1 / expansion.distance[0]
     for i in range(PANELS):
-        x = (expansion.distance[i] + expansion.distance[i + 1]) / 2 * per_distance
-        width = (expansion.distance[i] - expansion.distance[i + 1]) * per_distance
-        area = width * (1 - (expansion.growth[i] + expansion.growth[i + 1]) / 2)
-        far += area
-        middle += area * (1 - x) ** 2
-        near += area * (((1 - x) ** 2) ** 2) ** 2
-        power = (expansion.growth[i] - expansion.growth[i + 1]) ** 2 * x / (width * (x + 0.1))
-        isw += power
-        isw_far += power * (x + 0.1)
+        far, middle, near = far + parts[0, i], middle + parts[1, i], near + parts[2, i]
+        isw, isw_far = isw + parts[3, i], isw_far + parts[4, i]
     out[FEATURE.angle] = acoustic_angle(point[INDEX.omega_b], expansion)
     out[FEATURE.omega_cdm] = point[INDEX.omega_cdm]
     out[FEATURE.omega_b] = point[INDEX.omega_b]

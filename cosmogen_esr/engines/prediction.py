@@ -126,7 +126,7 @@ def _respond(point: FloatArray, predictor: Predictor) -> None:
     inputs[SCALAR.sigma8] = sigma8
     inputs[SCALAR.S8] = sigma8 * math.sqrt(inputs[SCALAR.Omega_m] / 0.3)
     scale = spectrum_scale(point)
-    for term in range(MOST_TERMS):
+    for term in range(predictor.polynomial.terms):
         inputs[term] *= scale
 
 

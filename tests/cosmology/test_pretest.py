@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from cosmogen_esr.cosmology.fluid import DENSE_GRID
 from cosmogen_esr.cosmology.history import history_of
 from cosmogen_esr.cosmology.pretest import PAPER_GRID, Criteria, pretest
-from cosmogen_esr.cosmology.survey import probe_values
+from cosmogen_esr.cosmology.probes import probe_values
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.errors import ModelError
 from cosmogen_esr.expressions.parsing import parse

@@ -6,13 +6,17 @@ from scipy.optimize import least_squares
 
 import cosmogen_esr
 from cosmogen_esr.campaign.baselines import baseline
+from cosmogen_esr.cosmology.background import NODES
+from cosmogen_esr.cosmology.parameters import PLANCK
 from cosmogen_esr.engines.calibration import coverage_of
 from cosmogen_esr.engines.columns import Status
 from cosmogen_esr.engines.fast import _as_fit
+from cosmogen_esr.engines.prediction import predict
 from cosmogen_esr.engines.protocol import point_of
 from cosmogen_esr.engines.registry import fast_engine
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.parsing import parse
+from cosmogen_esr.likelihoods.likelihood import score
 from cosmogen_esr.settings.reader import load_campaign
 from tests.engines.brute_force import SCAN, scan_minimum
 from tests.support import full
@@ -185,3 +189,28 @@ def test_a_window_that_only_the_coarse_survey_finds_is_fitted(text):
 def test_a_fit_leaves_a_false_minimum_at_the_least_optical_depth():
     row = cosmogen_esr.fit("log(D*D - a)/a", "desi", engine="fast")
     assert row.parameters["tau_reio"] > 0.03
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a + log(D)**(exp(D)/a)",  # a narrow valley beside the edge of a window
+        "a - D**exp(exp(exp(1/D)))",  # flat until within 1e-5 of the edge
+        "D - exp(a**exp(-exp(D)))",  # and of a pole, between two viable windows
+        "(D - exp(-a))**(a + D)",  # the history turns back between two of the first probes
+        "exp(exp(D)) + log(D)/a",
+    ],
+)
+def test_minima_between_the_first_probes_are_found(text, fast):
+    formula, closely = parse(text), np.geomspace(1e-7, 0.1, 300)
+    values = np.concatenate([SCAN[::4], 1 + closely, np.e + closely])
+    assert fast.fit(formula)["chi2"] < scan_minimum(fast, formula, values)[0] + 0.05
+
+
+def test_a_prediction_that_overflows_does_not_spoil_the_next(fast):
+    problem, residuals = fast.fitter.problem(), np.zeros(len(fast.fitter.scorer.data))
+    found = []
+    for point in (PLANCK, PLANCK._replace(A_planck=0), PLANCK):
+        predict(np.ones(len(NODES)), np.array(point), problem.predictor)
+        found.append(score(problem.predictor.work.inputs, problem.scorer, residuals))
+    assert found[0] == found[2] < found[1] == np.inf

@@ -7,18 +7,29 @@ import numpy as np
 from cosmogen_esr.arrays import FloatArray, IntArray, Record
 from cosmogen_esr.compiled import inner_kernel, kernel
 from cosmogen_esr.cosmology.fluid import Fluid
-from cosmogen_esr.cosmology.scatter import AXES, Cloud, judge_place, scale_at, scatter
-from cosmogen_esr.cosmology.survey import Samples, judge_value
+from cosmogen_esr.cosmology.scatter import AXES, Cloud, judge_place, move_to, scale_at, scatter
+from cosmogen_esr.cosmology.survey import Samples, judge_value, survey
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.engines.search import cloud_evidence, line, line_evidence
-from cosmogen_esr.engines.search.best import BestFits, finish
+from cosmogen_esr.engines.search.best import BestFits, finish, keep_history
 from cosmogen_esr.engines.search.cloud import Heights, descend_from, explore, lowest_unseen
 from cosmogen_esr.engines.search.descents import Walker, is_viable, pull_back, stand_at, walk_down
-from cosmogen_esr.engines.search.profile import Problem, copy
+from cosmogen_esr.engines.search.gaps import Curve
+from cosmogen_esr.engines.search.profile import Problem, aim, copy, restart
 from cosmogen_esr.expressions.evaluation import load
 from cosmogen_esr.expressions.postfix import Codes
 
 _VIABLE = Verdict.VIABLE.value
+
+
+@kernel
+def keep_histories(
+    codes: Codes, constants: FloatArray, w_limits: tuple[float, float], dense: Fluid, fits: BestFits
+) -> None:
+    """Give fits that no search made their histories."""
+    for row in range(len(codes)):
+        load(codes[row], constants, dense.workspace)
+        keep_history(w_limits, dense, fits[row])
 
 
 @kernel
@@ -29,7 +40,7 @@ def fit_on_line(
     fluids: tuple[Fluid, Fluid],
     problem: Problem,
     samples: Samples,
-    curve: line.Curve,
+    curve: Curve,
     is_logarithmic: bool,
     with_evidence: bool,
     fits: BestFits,
@@ -40,33 +51,42 @@ def fit_on_line(
         copy(fit.values, samples.parameters)
         load(codes[row], constants, fluids[0].workspace)
         load(codes[row], constants, dense.workspace)
-        # Only if the best fit fails on the dense grid is the whole search repeated there.
-        hint = math.nan
-        for fluid in fluids:
-            best = line.minimise(hint, fluid, problem, samples, curve)
-            fit.verdict = judge_value(samples.value[best], dense, samples)
-            if fit.verdict == _VIABLE:
+        if samples.axis == AXES:
+            if keep_history(samples.w_limits, dense, fit) == _VIABLE:
+                fit.occam = fit.viable_fraction = 1.0
+                restart(problem.box.start[:], problem)
+                aim(fit.density[:], problem)
+                finish(problem.point, problem, fit)
+            continue
+        # Only if the best fit fails is the search repeated: on the dense grid, then thoroughly.
+        hint, best = math.nan, 0
+        for attempt in range(4):
+            fluid = fluids[attempt % 2]
+            if attempt == 1 and samples.verdict[best] != _VIABLE:
+                continue
+            survey(hint, attempt > 1, fluid, samples)
+            best = line.minimise(fluid, problem, samples, curve)
+            samples.parameters[samples.axis] = samples.value[best]
+            copy(samples.parameters[:AXES], fit.values)
+            if keep_history(samples.w_limits, dense, fit) == _VIABLE:
                 break
-            hint = _best_viable_value(dense, samples, curve)
+            hint = _best_viable_value(hint, dense, samples, curve)
         else:
             for verdict in samples.verdict[: samples.used[0]]:
                 fit.verdict = max(fit.verdict, verdict)
             continue
-        copy(samples.parameters[:AXES], fit.values)
-        if samples.axis < AXES:
-            fit.at_edge[samples.axis] = line.is_at_edge(best, samples)
+        fit.at_edge[samples.axis] = line.is_at_edge(best, samples)
         point = curve.points[best] if curve.chi2[best] < math.inf else problem.box.start[:]
         if with_evidence:
             least = curve.chi2[best]
             line_evidence.integrate(least, is_logarithmic, fluid, problem, samples, curve, fit)
-            judge_value(samples.value[best], dense, samples)
-        finish(point, dense, samples.density[best], problem, fit)
+        finish(point, problem, fit)
 
 
 @inner_kernel
-def _best_viable_value(dense: Fluid, samples: Samples, curve: line.Curve) -> float:
-    """Return a value that is viable on the dense grid, whose own survey could miss its window."""
-    value, least = math.nan, math.inf
+def _best_viable_value(value: float, dense: Fluid, samples: Samples, curve: Curve) -> float:
+    """Return a value that is viable on the dense grid, which could miss its window; or `value`."""
+    least = math.inf
     for i in range(samples.used[0]):
         is_candidate = samples.verdict[i] == _VIABLE and curve.chi2[i] <= least
         if is_candidate and judge_value(samples.value[i], dense, samples) == _VIABLE:
@@ -106,9 +126,10 @@ def fit_in_cloud(
                 cloud_evidence.integrate(fluid, problem, cloud, heights, walker, mixture, fit)
             if _stand_at_best(fluid, dense, problem, cloud, heights, walker):
                 _mark_edges(dense, walker, fit)
-                fit.verdict = judge_place(walker.place, dense, region)
+                move_to(walker.place, region)
                 copy(region.parameters, fit.values)
-                finish(walker.point, dense, walker.density, problem, fit)
+                keep_history((region.w_limits[0], region.w_limits[1]), dense, fit)
+                finish(walker.point, problem, fit)
                 fit.occam = min(fit.occam * math.exp((fit.chi2 - least) / 2), 1.0)
                 break
             fit.verdict = judge_place(cloud.place[0], dense, region)

@@ -7,9 +7,11 @@ from numpy.typing import NDArray
 
 from cosmogen_esr.arrays import FloatArray, Record
 from cosmogen_esr.compiled import inner_kernel
-from cosmogen_esr.cosmology.fluid import Fluid, density_at_nodes
+from cosmogen_esr.cosmology.background import NODES
+from cosmogen_esr.cosmology.fluid import DENSE_GRID, Fluid, density_at_nodes, judge, w_slope
 from cosmogen_esr.cosmology.parameters import NAMES
 from cosmogen_esr.cosmology.scatter import AXES
+from cosmogen_esr.engines.columns import HISTORY_SCALE_FACTORS
 from cosmogen_esr.engines.search.profile import Problem, copy, restart, settle
 
 BestFits = NDArray[np.void]
@@ -22,26 +24,40 @@ BEST_FIT = np.dtype(
         ("chi2", np.float64),  # less the likelihoods' floors
         ("viable_fraction", np.float64),  # of the prior
         ("occam", np.float64),  # the mean likelihood over that part, as a share of the best
+        # The history at those values, so that the dense grid is needed only once.
+        ("density", np.float64, len(NODES)),
+        ("w", np.float64, len(HISTORY_SCALE_FACTORS)),
+        ("w_slope", np.float64),  # today
     ],
     align=True,
 )
+_HISTORY_NODES = np.abs(DENSE_GRID[:, None] - HISTORY_SCALE_FACTORS).argmin(axis=0)
 
 
 @inner_kernel
-def finish(
-    point: FloatArray, dense: Fluid, room: FloatArray, problem: Problem, fit: Record
-) -> None:
-    """Fit in full, from a point, the history that was last traced on the dense grid."""
-    density_at_nodes(dense, room)
+def keep_history(w_limits: tuple[float, float], dense: Fluid, fit: Record) -> int:
+    """Judge the loaded model at a fit's values. Keep the history, and return the verdict."""
+    fit.verdict = judge(fit.values[:], np.int64(2), w_limits, dense)
+    density_at_nodes(dense, fit.density[:])
+    for i in range(len(_HISTORY_NODES)):
+        fit.w[i] = dense.w[_HISTORY_NODES[i]]
+    fit.w_slope = w_slope(dense, len(dense.w) - 1)
+    return int(fit.verdict)
+
+
+@inner_kernel
+def finish(point: FloatArray, problem: Problem, fit: Record) -> None:
+    """Fit the kept history in full, from a point."""
+    density = fit.density[:]
     copy(point, problem.point)
-    fit.chi2 = settle(room, problem)
+    fit.chi2 = settle(density, problem)
     copy(problem.point if fit.chi2 < math.inf else problem.box.start[:], fit.point)
     box, is_on_bound = problem.box, False
     for i in box.free[: box.count]:
         is_on_bound |= not box.lower[i] < fit.point[i] < box.upper[i]
     if is_on_bound:  # a warm start can stay in a false minimum there, as at the least τ
         restart(box.start[:], problem)
-        chi2 = settle(room, problem)
+        chi2 = settle(density, problem)
         if chi2 < fit.chi2 - 1e-3:
             fit.chi2 = chi2
             copy(problem.point, fit.point)

@@ -23,7 +23,7 @@ from cosmogen_esr.expressions.evaluation import load
 from cosmogen_esr.expressions.postfix import Codes
 from cosmogen_esr.likelihoods.vectors import dot
 
-_TOLERANCE = 1e-5
+_TOLERANCE = 2e-4
 
 
 @inner_kernel

@@ -1,11 +1,10 @@
-"""The global fit of one parameter, D: survey its prior, then split gaps that could hide better."""
+"""The global fit of one parameter, D: fit its survey, then split gaps that could hide better."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from cosmogen_esr.arrays import FloatArray, Integer
+from cosmogen_esr.arrays import Integer
 from cosmogen_esr.compiled import inner_kernel
 from cosmogen_esr.cosmology.fluid import Fluid
 from cosmogen_esr.cosmology.parameters import NAMES
@@ -13,44 +12,31 @@ from cosmogen_esr.cosmology.survey import (
     CAPACITY,
     END,
     Samples,
-    hides_edge,
-    lowest_in_gap,
     split,
-    survey,
 )
 from cosmogen_esr.cosmology.verdicts import Verdict
+from cosmogen_esr.engines.search.gaps import AT_EDGE, TOLERANCE, Curve, where_to_split
 from cosmogen_esr.engines.search.profile import Problem, aim, copy, profile, restart
-from cosmogen_esr.likelihoods.vectors import dot
 
-_TOLERANCE = 0.004  # in χ², while scanning
 _ROUGH = 5.0  # at first, each sample is fitted as if it were at least this far behind the best
 _ALIKE = 0.01  # relative difference in density; it moves no observable by more than about σ/5
 _UNSEEN = 1e-5  # difference in dark energy's ratio to all else
-_MAX_DEPTH = 36
 _VIABLE = Verdict.VIABLE.value
 
 
-class Curve(NamedTuple):
-    """The best fit of the cosmological parameters at each sample of D."""
-
-    chi2: FloatArray  # infinite if the sample is not viable
-    points: FloatArray
-    residuals: FloatArray
-
-
 def new_curve(problem: Problem) -> Curve:
-    points, residuals = (np.zeros((CAPACITY, n)) for n in (len(NAMES), len(problem.residuals)))
-    return Curve(np.zeros(CAPACITY), points, residuals)
+    points, residuals = (np.empty((CAPACITY, n)) for n in (len(NAMES), len(problem.residuals)))
+    return Curve(np.zeros(CAPACITY), points, residuals, np.zeros(CAPACITY, np.bool_))
 
 
 @inner_kernel
 def _fit_sample(
     index: Integer, to_beat: float, problem: Problem, samples: Samples, curve: Curve
 ) -> float:
-    curve.chi2[index] = math.inf
+    curve.chi2[index], curve.is_settled[index] = math.inf, False
     if samples.verdict[index] == _VIABLE:
         aim(samples.density[index], problem)
-        curve.chi2[index] = profile(samples.density[index], to_beat, _TOLERANCE, problem)
+        curve.chi2[index] = profile(samples.density[index], to_beat, TOLERANCE, problem)
         copy(problem.point, curve.points[index])
         copy(problem.residuals, curve.residuals[index])
     return float(curve.chi2[index])
@@ -68,45 +54,11 @@ def fit_between(
 ) -> float:
     """Fit a new sample, this far into the gap after one, and return its χ²."""
     right = samples.following[left]
-    copy(curve.points[left if curve.chi2[left] < curve.chi2[right] else right], problem.point)
+    better = left if curve.chi2[left] < curve.chi2[right] else right
+    if curve.chi2[better] < math.inf:
+        copy(curve.points[better], problem.point)
     split(left, fraction, fluid, samples)
     return _fit_sample(samples.following[left], to_beat, problem, samples, curve)
-
-
-@inner_kernel
-def _chord_dip(left: Integer, right: int, goal: float, curve: Curve) -> float:
-    """Return where the straight line between two samples' residuals dips below `goal`, or 0.
-
-    The residuals move along a nearly straight curve as D changes, however unevenly. So this sees
-    a valley that is far narrower than the gap.
-    """
-    x, y = curve.residuals[left], curve.residuals[right]
-    xx, xy, yy = dot(x, x), dot(x, y), dot(y, y)
-    length_squared = xx - 2 * xy + yy
-    fraction = (xx - xy) / length_squared
-    if length_squared < _TOLERANCE or not 0 < fraction < 1:
-        return 0.0
-    nearest = math.sqrt(max(xx - fraction * (xx - xy), 0))
-    bend = 0.25 * min(length_squared, math.sqrt(length_squared))
-    return min(max(fraction, 0.2), 0.8) if max(nearest - bend, 0) ** 2 < goal else 0.0
-
-
-@inner_kernel
-def _where_to_split(
-    before: Integer, left: Integer, goal: float, samples: Samples, curve: Curve
-) -> float:
-    """Return the fraction of the gap after a sample at which to try D, or 0 to leave it."""
-    right = samples.following[left]
-    if samples.depth[left] >= _MAX_DEPTH or samples.used[0] == CAPACITY:
-        return 0.0
-    if hides_edge(left, samples):
-        return 0.5
-    if max(curve.chi2[left], curve.chi2[right]) == math.inf:
-        return 0.0
-    fraction = _chord_dip(left, right, goal, curve)
-    if fraction > 0:
-        return fraction
-    return 0.5 if lowest_in_gap(before, left, curve.chi2, samples, _TOLERANCE) < goal else 0.0
 
 
 @inner_kernel
@@ -150,9 +102,8 @@ def _fit_survey(fluid: Fluid, problem: Problem, samples: Samples, curve: Curve) 
 
 
 @inner_kernel
-def minimise(hint: float, fluid: Fluid, problem: Problem, samples: Samples, curve: Curve) -> int:
-    """Return the sample with the least χ², for the loaded model."""
-    survey(hint, fluid, samples)
+def minimise(fluid: Fluid, problem: Problem, samples: Samples, curve: Curve) -> int:
+    """Return the sample with the least χ², for the model that was last surveyed."""
     least = _fit_survey(fluid, problem, samples, curve)
     tried = 0
     while tried < samples.used[0]:
@@ -160,12 +111,16 @@ def minimise(hint: float, fluid: Fluid, problem: Problem, samples: Samples, curv
         before, left = np.int64(END), np.int64(0)
         while samples.following[left] != END:
             right = samples.following[left]
-            fraction = _where_to_split(before, left, least - _TOLERANCE, samples, curve)
-            before = left
+            fraction = 0.0
+            if not curve.is_settled[left]:
+                fraction = where_to_split(before, left, least - TOLERANCE, samples, curve)
+            curve.is_settled[left] = fraction == 0
             if fraction > 0:
+                curve.is_settled[left if before == END else before] = False
+                curve.is_settled[right] = False
                 chi2 = fit_between(left, fraction, least, fluid, problem, samples, curve)
-                before, least = samples.following[left], min(least, chi2)
-            left = right  # every gap gets its turn before any is split again
+                left, least = samples.following[left], min(least, chi2)
+            before, left = left, right  # every gap gets its turn before any is split again
     return _best_sample(samples, curve)
 
 
@@ -195,6 +150,6 @@ def is_at_edge(best: int, samples: Samples) -> bool:
         is_limit = (
             index == 0 or samples.following[index] == END or samples.verdict[index] != _VIABLE
         )
-        if is_limit and abs(samples.value[index] - value) <= 1e-4 * abs(value):
+        if is_limit and abs(samples.value[index] - value) <= AT_EDGE * abs(value):
             return True
     return False
