@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import binding as llvm
-from numba.core.caching import UserWideCacheLocator
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, UserWideCacheLocator
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -32,7 +32,7 @@ def _digest(source: Path) -> str:
     return hashlib.sha256("".join(parts).encode()).hexdigest()[:16]
 
 
-class Locator(UserWideCacheLocator):  # type: ignore[misc]
+class _Locator(UserWideCacheLocator):  # type: ignore[misc]
     """Keeps kernels in our cache, by their sources and not by where those are installed."""
 
     def __init__(self, function: Callable[..., Any], source: str) -> None:
@@ -44,6 +44,18 @@ class Locator(UserWideCacheLocator):  # type: ignore[misc]
 
     def get_source_stamp(self) -> str:
         return _digest(self._source)
+
+
+class _Storage(CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (_Locator,)
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    _impl_class = _Storage
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Skip Numba's imports of all that only compiling, or allocating, needs."""
+        return self._load_overload(signature, context)
 
 
 class _LinkOnlyLibrary(JITCodeLibrary):  # type: ignore[misc]
@@ -72,40 +84,30 @@ class _LinkOnlyCompiler(Compiler):  # type: ignore[misc]
         return super().compile_extra(function)
 
 
-_INNER = {"no_cpython_wrapper": True, "pipeline_class": _LinkOnlyCompiler, "cache": False}
+_INNER = {"no_cpython_wrapper": True, "pipeline_class": _LinkOnlyCompiler}
 
 
-def _compile(function: Function, cache: object = True, **options: object) -> Function:
-    users_locators = numba.config.CACHE_LOCATOR_CLASSES
-    numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.{Locator.__name__}"
-    try:
-        # No fastmath: with it, results depend on whether a kernel was compiled or loaded.
-        decorator = numba.njit(
-            cache=cache,
-            nogil=True,
-            fastmath=False,
-            error_model="numpy",
-            no_cfunc_wrapper=True,
-            **options,
-        )
-        return cast(Function, decorator(function))
-    finally:
-        numba.config.CACHE_LOCATOR_CLASSES = users_locators
+def _compile(function: Function, **options: object) -> Any:
+    # No fastmath: with it, results depend on whether a kernel was compiled or loaded.
+    shared = {"nogil": True, "fastmath": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return numba.njit(_nrt=False, **shared, **options)(function)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that allocates nothing, and so needs no reference counting."""
-    return _compile(function, _nrt=False)
+    compiled = _compile(function)
+    compiled._cache = _Cache(function)
+    return cast(Function, compiled)
 
 
 def inner_kernel(function: Function) -> Function:
     """Compile a `kernel` that only other kernels may call, which is much quicker."""
-    return _compile(function, _nrt=False, **_INNER)
+    return cast(Function, _compile(function, **_INNER))
 
 
 def inline_kernel(function: Function) -> Function:
     """Compile an `inner_kernel` that is always inlined into its callers' loops."""
-    return _compile(function, _nrt=False, forceinline=True, **_INNER)
+    return cast(Function, _compile(function, forceinline=True, **_INNER))
 
 
 def template_kernel(function: Function) -> Function:
@@ -114,4 +116,4 @@ def template_kernel(function: Function) -> Function:
     It can then take kernels as arguments and still be cached. It also saves compile time in a thin
     wrapper of a large kernel, since Numba optimises a callee again at every level of callers.
     """
-    return _compile(function, _nrt=False, inline="always")
+    return cast(Function, _compile(function, inline="always"))

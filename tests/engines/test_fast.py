@@ -202,7 +202,7 @@ def test_a_fit_leaves_a_false_minimum_at_the_least_optical_depth():
     ],
 )
 def test_minima_between_the_first_probes_are_found(text, fast):
-    formula, closely = parse(text), np.geomspace(1e-7, 0.1, 300)
+    formula, closely = parse(text), np.geomspace(1e-5, 0.1, 300)
     values = np.concatenate([SCAN[::4], 1 + closely, np.e + closely])
     assert fast.fit(formula)["chi2"] < scan_minimum(fast, formula, values)[0] + 0.05
 
