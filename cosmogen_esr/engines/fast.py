@@ -84,7 +84,8 @@ class FastEngine:
         pulls = [] if has_peaks else _tie_breakers(box)
         # The search is faster with the fixed parameters folded into fewer terms.
         polynomial, spectra = calibration.with_fixed(campaign.parameters.fixed)
-        scorer, _ = new_scorer(fitted + pulls, basis_of(spectra, correction))
+        self.searched = fitted + pulls, basis_of(spectra, correction)
+        scorer, _ = new_scorer(*self.searched)
         self.fitter = Fitter(campaign, polynomial, scorer, box)
 
     def observables(self, history: History, cosmology: Cosmology[float]) -> FloatArray:

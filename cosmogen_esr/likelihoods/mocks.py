@@ -20,13 +20,13 @@ def mocked(
     The noise depends on the seed and the label alone, so other data sets do not change it.
     """
     gaussian = _as_gaussian(likelihood) if likelihood.table.size else likelihood
-    factor = error_scale * gaussian.cholesky
+    factor = gaussian.cholesky if error_scale == 1 else error_scale * gaussian.cholesky
     data = gaussian.window @ observables
     if seed is not None:
         sequence = np.random.SeedSequence(seed, spawn_key=tuple(label.encode()))
         draws = np.random.default_rng(sequence).standard_normal(len(data))
         # Not a matrix product, whose last bits would depend on the number of threads.
-        data = data + (factor * draws if factor.ndim == 1 else (factor * draws).sum(axis=1))
+        data = data + (factor * draws if factor.ndim == 1 else np.einsum("ij,j", factor, draws))
     return replace(gaussian, data=data, cholesky=factor, floor=0.0)
 
 
