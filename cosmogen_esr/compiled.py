@@ -10,8 +10,10 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import binding as llvm
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, UserWideCacheLocator
+from numba.core.cgutils import unpack_tuple
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.extending import intrinsic
 
 from cosmogen_esr.cache import PACKAGE, cache_folder
 
@@ -117,3 +119,28 @@ def template_kernel(function: Function) -> Function:
     wrapper of a large kernel, since Numba optimises a callee again at every level of callers.
     """
     return cast(Function, _compile(function, inline="always"))
+
+
+def address_of(compiled: Any, *arguments: Any) -> int:
+    """Return where a `kernel` for such arguments is in this process, for `call_at`."""
+    found = compiled.get_compile_result(numba.int64(*map(numba.typeof, arguments)))
+    return int(found.library.get_pointer_to_function(found.fndesc.llvm_func_name))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def call_at(_context: Any, address: Any, arguments: Any) -> Any:
+    """Call a `kernel` that returns an integer, with just the types that `address_of` was given.
+
+    A plain call would compile a large kernel again into each of its callers.
+    """
+
+    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        kinds, convention = tuple(arguments), context.call_conv
+        kind = convention.get_function_type(numba.int64, kinds).as_pointer()
+        callee, given = builder.inttoptr(values[0], kind), unpack_tuple(builder, values[1])
+        status, result = convention.call_function(builder, callee, numba.int64, kinds, given)
+        with builder.if_then(status.is_error, likely=False):
+            convention.return_status_propagate(builder, status)
+        return result
+
+    return numba.int64(address, arguments), generate
