@@ -10,7 +10,7 @@ run: .venv/installed
 	$(BIN)/mpirun -n $(RANKS) $(BIN)/cosmogen-esr run tensions --output runs/tensions
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -m slow -s
