@@ -9,12 +9,12 @@ import numpy as np
 
 from cosmogen_esr.arrays import Columns
 from cosmogen_esr.campaign import stages
+from cosmogen_esr.campaign.blocks import Block, Summary
 from cosmogen_esr.campaign.breeding import search
 from cosmogen_esr.campaign.pool import Pool
-from cosmogen_esr.campaign.population import Context, Population, new_population
+from cosmogen_esr.campaign.population import Context, Population
 from cosmogen_esr.evolution import paper
 from cosmogen_esr.progress import Progress
-from cosmogen_esr.settings.choices import Stage
 from cosmogen_esr.settings.evolution import Refine
 from cosmogen_esr.settings.schema import Campaign
 
@@ -30,9 +30,9 @@ def evolve(
     limit = campaign.evolve.limit(campaign.max_complexity)
     settings = campaign.evolve.model_copy(update={"max_complexity": limit})
     campaign = campaign.model_copy(update={"evolve": settings, "refine": Refine()})
-    last: Stage = "confirm" if until == "confirm" else "refine"
+    course = stages.checked_course(campaign, "confirm" if until == "confirm" else "refine")
     origin = {"search": "evolve"}
-    return stages.conduct(campaign, output, last, pool, progress, _no_models, origin, _search)
+    return stages.conduct(campaign, output, course, pool, progress, _no_models, origin, _search)
 
 
 def _no_models(context: Context) -> Population:
@@ -43,7 +43,8 @@ def _no_models(context: Context) -> Population:
         "family": np.empty(0, np.int64),
         "origin": np.empty(0, np.uint8),
     }
-    return new_population(context.campaign, identity, {"trees": 0, "functions": 0})
+    block = Block(0, 0, partial(dict, identity), Summary({"pending": 0}, {}, {}, ()))
+    return Population(context.shelf, [block], {"trees": 0, "functions": 0})
 
 
 def _search(context: Context, population: Population) -> Population:
@@ -52,5 +53,5 @@ def _search(context: Context, population: Population) -> Population:
     with context.folder.timing("evolve"):
         generations = partial(paper.evolve, settings=settings)
         found = search(context, population, "evolve", limit, settings.models, generations)
-    counts = {"trees": found.searched["proposals"], "functions": len(found.models)}
+    counts = {"trees": found.searched["proposals"], "functions": len(found)}
     return replace(found, searched=found.searched | counts)

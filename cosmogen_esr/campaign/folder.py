@@ -72,15 +72,14 @@ class RunFolder:
         """The units that were confirmed before a limit was last raised."""
         return list(self._state["inherited"])
 
-    def store(self, stage: str) -> UnitStore:
-        return UnitStore(self.path / "units" / stage)
-
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:
         start = time.perf_counter()
-        yield
-        self.seconds[stage] = self.seconds.get(stage, 0) + time.perf_counter() - start
-        self._save_state()
+        try:
+            yield
+        finally:
+            self.seconds[stage] = self.seconds.get(stage, 0) + time.perf_counter() - start
+            self._save_state()
 
     def _resume(self, has_results: bool) -> None:
         try:
@@ -92,7 +91,7 @@ class RunFolder:
             ) from None
         old, new = before["settings"], self._state["settings"]
         if differences(old, new).keys() & _MAY_RISE:
-            self._state["inherited"] = self.store("confirm").names()
+            self._state["inherited"] = UnitStore.of(self.path, "confirm").names()
         changes = conflicts(old, new, self._unused(old))
         changes = changes or conflicts(before["provenance"], self._state["provenance"])
         if changes and has_results:
@@ -105,7 +104,7 @@ class RunFolder:
         """Return the settings on which no finished work depends."""
         unused = set[str]().union(*_FIRST_USED_BY.values())
         for stage, keys in _FIRST_USED_BY.items():
-            unused -= keys if self.store(stage).names() else set()
+            unused -= keys if UnitStore.of(self.path, stage).names() else set()
         if settings["screen"]["engine"] == "montepython":
             unused -= {"montepython", "seed"}
         return unused - {"seed"} if (settings.get("mock") or {}).get("noise") else unused

@@ -1,10 +1,14 @@
 """The workers: every MPI rank under `mpirun`, and otherwise every local core."""
 
 import os
+import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar, cast
+from functools import partial
+from queue import SimpleQueue
+from typing import Generic, TypeVar, cast
 
 import numba
 from threadpoolctl import threadpool_limits
@@ -13,6 +17,42 @@ from cosmogen_esr.errors import InputError
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
+
+
+class _Dispatch(Generic[Key, Result]):
+    """Jobs that wait for a worker. The thread that sees one finish starts the next at once."""
+
+    def __init__(self, workers: list[Executor]) -> None:
+        self._idle, self._lock = list(workers), threading.Lock()
+        self._waiting: deque[tuple[Key, Callable[[], Result]]] = deque()
+        self.is_stopped = False
+        self.ended: SimpleQueue[tuple[Key, Future[Result] | None]] = SimpleQueue()
+        """Gets every job that was added, with `None` if it was never started."""
+
+    def add(self, key: Key, job: Callable[[], Result]) -> None:
+        self._waiting.append((key, job))
+        self._start_next()
+
+    def _start_next(self) -> None:
+        with self._lock:
+            while self.is_stopped and self._waiting:
+                self.ended.put((self._waiting.popleft()[0], None))
+            if not (self._idle and self._waiting):
+                return
+            worker, (key, job) = self._idle.pop(), self._waiting.popleft()
+        try:
+            future = worker.submit(job)
+        except RuntimeError as error:  # a broken executor; a callback's error would be lost
+            future = Future()
+            future.set_exception(error)
+        future.add_done_callback(partial(self._end, key, worker))
+
+    def _end(self, key: Key, worker: Executor, future: Future[Result]) -> None:
+        with self._lock:
+            self.is_stopped |= future.exception() is not None
+            self._idle.append(worker)
+        self._start_next()
+        self.ended.put((key, future))
 
 
 class Pool:
@@ -28,29 +68,33 @@ class Pool:
     def run(self, jobs: Iterable[tuple[Key, Callable[[], Result]]]) -> Iterator[tuple[Key, Result]]:
         """Yield each job's key and result, as they finish.
 
+        One job for each worker is made ahead, so that none idles while the caller is busy.
         If one raises, no more are started, and the error waits until the others are yielded.
         """
-        idle, waiting = list(self._workers), iter(jobs)
-        running: dict[Future[Result], tuple[Key, Executor]] = {}
-        finished: list[tuple[Key, Result]] = []
+        dispatch, unmade = _Dispatch[Key, Result](self._workers), iter(jobs)
         errors: list[BaseException] = []
-        while True:
-            while idle and not errors and (job := next(waiting, None)):
-                worker = idle.pop()
-                running[worker.submit(job[1])] = job[0], worker
-            yield from finished  # only now, so that the workers are busy while these are stored
-            if not running:
-                break
-            finished = []
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                key, worker = running.pop(future)
-                idle.append(worker)
-                if error := future.exception():
+        owed = 0
+        try:
+            while True:
+                while owed < 2 * len(self) and not errors and (job := next(unmade, None)):
+                    dispatch.add(*job)
+                    owed += 1
+                if not owed:
+                    break
+                key, future = dispatch.ended.get()
+                owed -= 1
+                if future and (error := future.exception()):
                     errors.append(error)
-                else:
-                    finished.append((key, future.result()))
+                elif future:
+                    yield key, future.result()
+        finally:
+            dispatch.is_stopped = True
         if errors:
             raise errors[0]
+
+    def in_order(self, jobs: Iterable[Callable[[], Result]]) -> list[Result]:
+        results = dict(self.run(enumerate(jobs)))
+        return [results[index] for index in range(len(results))]
 
 
 def local_cores() -> int:

@@ -1,84 +1,103 @@
-"""A run's models, and how a stage has the pool fit some of them."""
+"""A run's models and baselines, as the first rank knows them."""
 
 import hashlib
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 
 from cosmogen_esr.arrays import Columns, IntArray
 from cosmogen_esr.campaign import baselines, jobs
+from cosmogen_esr.campaign.blocks import Block, Shelf
 from cosmogen_esr.campaign.folder import RunFolder
 from cosmogen_esr.campaign.pool import Pool
-from cosmogen_esr.campaign.units import Unit, complete
+from cosmogen_esr.campaign.units import Unit
 from cosmogen_esr.catalogue.format import ORIGINS
-from cosmogen_esr.catalogue.results import Results
-from cosmogen_esr.engines.columns import Status
+from cosmogen_esr.catalogue.results import Results, joined, taken
 from cosmogen_esr.expressions.formulas import Formulas
-from cosmogen_esr.inference.ranking import is_confirmed
+from cosmogen_esr.inference.confirmation import Correction
 from cosmogen_esr.progress import Progress
 from cosmogen_esr.settings.choices import EngineName, Stage
 from cosmogen_esr.settings.schema import Campaign
 
-FAST_UNIT = 1024
+_COUNTS = ("passed", "screened", "confirmed", "failed", "rejected", "pending")
 
 
 @dataclass(frozen=True)
 class Context:
     campaign: Campaign
     folder: RunFolder
-    pools: dict[Stage, Pool]  # a stage without one computes nothing, but keeps what is finished
+    pool: Pool
+    stages: Collection[Stage]  # any other computes nothing, but keeps what it has finished
     progress: Progress
     checkpoint: Callable[[Callable[[], "Population"], str], None]  # lets users browse a long stage
+
+    @property
+    def shelf(self) -> Shelf:
+        return Shelf(self.campaign, self.folder.path.absolute())
+
+    def pool_of(self, stage: Stage) -> Pool | None:
+        return self.pool if stage in self.stages else None
+
+
+@dataclass(frozen=True)
+class Amendment:
+    """What confirmation changes in the rows of the screen."""
+
+    ids: IntArray = field(default_factory=lambda: np.empty(0, np.int64))
+    cells: Columns = field(default_factory=dict)
+    """Those of the confirmed rows, with reasons as text."""
+    counts: dict[str, int] = field(default_factory=dict)
+    correction: Correction | None = None
+    only_ranked: int | None = None
+    """The engine whose rows cannot be compared with the others."""
+
+    def apply(self, table: Results) -> None:
+        if self.correction:
+            table.columns |= self.correction.applied(table.columns)
+        if (is_here := np.isin(self.ids, table.columns["id"])).any():
+            rows = np.searchsorted(table.columns["id"], self.ids[is_here])
+            table.put(rows, taken(self.cells, is_here))
+        if self.only_ranked is not None:
+            table.columns["ranked"] = table.columns["engine"] == self.only_ranked
 
 
 @dataclass(frozen=True)
 class Population:
-    formulas: Formulas
-    models: Results
-    baselines: Results  # each from the screen's engine, then from the confirming one
+    shelf: Shelf
+    blocks: list[Block]
     searched: dict[str, int]  # the counts of the enumeration and of evolution
+    ids: IntArray | None = None  # of the rows, where those are not their places
+    baselines: dict[int, Columns] = field(default_factory=dict)  # the fits, by their row
+    amendment: Amendment = field(default_factory=Amendment)
 
-    def count(self, status: Status) -> int:
-        return int(np.count_nonzero(self.models.columns["status"] == status))
-
-    def passed(self) -> IntArray:
-        """Return the rows that passed the pre-test."""
-        columns = self.models.columns
-        is_tested = ~np.isnan(columns.get("pretest/penalty", np.nan))
-        return np.flatnonzero(is_tested & (columns["status"] != Status.REJECTED))
+    def __len__(self) -> int:
+        return self.blocks[-1].start + self.blocks[-1].size if self.blocks else 0
 
     def counts(self) -> dict[str, int]:
-        columns = self.models.columns
-        is_ok = columns["status"] == Status.OK
-        return self.searched | {
-            "models": len(self.models),
-            "passed": len(self.passed()),
-            "screened": int(np.count_nonzero(is_ok | np.isfinite(columns["chi2_fast"]))),
-            "confirmed": int(np.count_nonzero(is_ok & is_confirmed(columns))),
-            "failed": self.count(Status.FAILED),
-            "rejected": self.count(Status.REJECTED),
-        }
+        total = Counter(self.amendment.counts)
+        for block in self.blocks:
+            total.update(block.summary.counts)
+        return self.searched | {"models": len(self)} | {name: total[name] for name in _COUNTS}
 
-    def batches(self, rows: IntArray, size: int) -> list[IntArray]:
-        """Split rows so that no batch spans two complexities: a higher limit only adds some."""
-        levels = np.split(
-            rows, np.flatnonzero(np.diff(self.models.columns["complexity"][rows])) + 1
-        )
-        return [level[i : i + size] for level in levels for i in range(0, len(level), size)]
+    def complexities(self) -> set[int]:
+        """Return those at which some model has a fit."""
+        return {level for block in self.blocks for level in block.summary.front}
 
-    def name_of(self, batch: IntArray) -> str:
-        """Return the name of a batch's work unit: its first id."""
-        first, origin = (self.models.columns[name][batch[0]] for name in ("id", "origin"))
-        is_evolved = ORIGINS[origin] == "evolved"
-        return evolved_name(first, self.formulas[batch]) if is_evolved else str(first)
-
-    def rows_named(self, names: Collection[str]) -> IntArray:
-        """Return the rows whose own work units have these names."""
-        ids = [int(first) for name in names if (first := name.partition("-")[0]).isdecimal()]
-        rows = np.flatnonzero(np.isin(self.models.columns["id"], ids))
-        return rows[[self.name_of(row) in names for row in rows.reshape(-1, 1)]]
+    def rows(self, ids: Iterable[int]) -> Columns:
+        """Return, in order and as the screen left them, the rows that have any of these ids."""
+        wanted = np.unique(np.fromiter(ids, np.int64))
+        places = wanted if self.ids is None else np.searchsorted(self.ids, wanted)
+        block_at = partial(bisect_right, [block.start for block in self.blocks])
+        tables = [taken(self.shelf.read(self.blocks[0]).spelled(), slice(0))]  # even if none has
+        for number, _ in groupby(places.tolist(), block_at):
+            table = self.shelf.read(self.blocks[number - 1]).spelled()
+            tables.append(taken(table, np.isin(table["id"], wanted)))
+        return joined(tables)
 
 
 def evolved_name(first: int, formulas: Formulas) -> str:
@@ -87,52 +106,37 @@ def evolved_name(first: int, formulas: Formulas) -> str:
     return f"{first}-{digest[:12]}"
 
 
-def new_population(campaign: Campaign, identity: Columns, counts: dict[str, int]) -> Population:
-    """Return pending models, given the columns that say which they are."""
-    formulas = campaign.formulas(identity["codes"])
-    models = Results(formulas.text(), formulas.complexity)
-    models.columns |= identity
-    return Population(formulas, models, baselines.new_baselines(campaign, models.reasons), counts)
+def name_of(campaign: Campaign, models: Columns, row: int) -> str:
+    """Return the name of one model's work unit, and of its folder of chains."""
+    model, is_evolved = models["id"][row], ORIGINS[models["origin"][row]] == "evolved"
+    return (
+        evolved_name(model, campaign.formulas(models["codes"])[row]) if is_evolved else str(model)
+    )
 
 
-def pretest_job(campaign: Campaign, formulas: Formulas) -> Columns:
-    """Return the pre-test's columns, with the status that they leave each model in."""
-    outcome = jobs.pretest_job(campaign, formulas)
-    status = np.where(outcome["reason"], Status.REJECTED, Status.PENDING)
-    return outcome | {"status": status.astype(np.uint8)}
+def fitting(
+    shelf: Shelf,
+    name: str,
+    engine: EngineName,
+    formulas: Formulas,
+    settings: Campaign | None = None,
+) -> Unit:
+    chains = shelf.folder / "chains" / name
+    job = partial(jobs.fit_job, settings or shelf.campaign, engine, formulas, chains)
+    return Unit(name, len(formulas), job)
 
 
-def fit_models(
-    context: Context, stage: Stage, engine: EngineName, population: Population, rows: IntArray
-) -> bool:
-    """Fit these models, and any baseline that the stage has not. Return whether all are done."""
-    campaign, chains = context.campaign, context.folder.path.absolute() / "chains"
-    units: list[Unit] = []
-    targets: list[tuple[Results, IntArray]] = []
-
-    def add(name: str, engine: EngineName, settings: Campaign, formulas: Formulas) -> None:
-        job = partial(jobs.fit_job, settings, engine, formulas, chains / name)
-        units.append(Unit(name, len(formulas), job))
-
+def baseline_units(shelf: Shelf, stage: Stage, engine: EngineName) -> dict[int, Unit]:
+    """Return the fits of baselines that a stage makes, by their row."""
+    units = {}
     for index, name in enumerate(baselines.NAMES):
-        row, is_lambda_cdm = 2 * index + (stage == "confirm"), index == 0
+        is_lambda_cdm = index == 0
         # Chains take hours, so only ΛCDM gets one.
         own_engine = "fast" if engine == "montepython" and not is_lambda_cdm else engine
-        is_wanted = own_engine == engine or stage == "screen"
-        if is_wanted and population.baselines.columns["status"][row] == Status.PENDING:
-            add(
-                "baseline" if is_lambda_cdm else name,
-                own_engine,
-                *baselines.baseline(campaign, name),
+        if own_engine == engine or stage == "screen":
+            settings, formula = baselines.baseline(shelf.campaign, name)
+            unit = fitting(
+                shelf, "baseline" if is_lambda_cdm else name, own_engine, formula, settings
             )
-            targets.append((population.baselines, np.array([row])))
-    for batch in population.batches(rows, FAST_UNIT if engine == "fast" else 1):
-        add(population.name_of(batch), engine, campaign, population.formulas[batch])
-        targets.append((population.models, batch))
-    store, finished = context.folder.store(stage), 0
-    for index, fits in complete(units, store, context.pools.get(stage), context.progress):
-        table, own_rows = targets[index]
-        table.record(own_rows, fits)
-        context.checkpoint(lambda: population, stage)
-        finished += 1
-    return finished == len(units)
+            units[2 * index + (stage == "confirm")] = unit
+    return units

@@ -93,7 +93,7 @@ def prepare(
     if _needs_class(campaign, engines) and not class_folder().exists():
         progress(_BUILDING_CLASS, 0, 0)
         jobs.append(ensure_class)
-    list(pool.run(enumerate(jobs)))
+    pool.in_order(jobs)
 
 
 def install(source: Path | None, progress: Progress) -> Path:

@@ -1,20 +1,21 @@
 """Refit the best models of a catalogue with other data or settings."""
 
 import hashlib
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from cosmogen_esr.campaign import stages
+from cosmogen_esr.campaign.blocks import pending_blocks
 from cosmogen_esr.campaign.pool import Pool
-from cosmogen_esr.campaign.population import Context, Population, new_population
+from cosmogen_esr.campaign.population import Context, Population
 from cosmogen_esr.catalogue.catalogue import Catalogue
+from cosmogen_esr.catalogue.results import IDENTITY, in_memory
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.progress import Progress
 from cosmogen_esr.settings.choices import Ranking
 from cosmogen_esr.settings.schema import Campaign
-
-_IDENTITY = ("id", "codes", "fingerprint", "family", "origin", "generation", "parents")
 
 
 def rescore(
@@ -34,16 +35,17 @@ def rescore(
             raise InputError(f"rescore keeps the models, so it cannot change {key}. Use `run`.")
     if output.resolve() == source.path.parent.resolve():
         raise InputError(f"{output} holds the catalogue to rescore. Choose another --output.")
-    ids = sorted(row.id or 0 for row in source.top(count, by, fold=fold))
-    if not ids:
+    rows, models = np.sort(source.order(count, by, fold)), source.models
+    if not len(rows):
         raise InputError(f"{source.path} has no fitted model to rescore.")
-    rows = source.models.rows(source.indices(ids))
-    identity = {name: np.asarray(rows[name]) for name in _IDENTITY if name in rows}
+    identity = {name: models.cells(name, rows) for name in IDENTITY if name in models}
     counts = {name: source.header.counts[name] for name in ("trees", "functions")}
 
-    def populate(_: Context) -> Population:
-        return new_population(campaign, identity, counts)
+    def populate(context: Context) -> Population:
+        blocks = pending_blocks([len(rows)], partial(in_memory, identity))
+        return Population(context.shelf, blocks, counts, identity["id"])
 
     chosen = hashlib.sha256(identity["id"].tobytes() + identity["codes"].tobytes()).hexdigest()
-    origin = {"search": "rescore", "rescored": {"models": len(ids), "sha256": chosen[:16]}}
-    return stages.conduct(campaign, output, "confirm", pool, progress, populate, origin)
+    origin = {"search": "rescore", "rescored": {"models": len(rows), "sha256": chosen[:16]}}
+    course = stages.checked_course(campaign, "confirm")
+    return stages.conduct(campaign, output, course, pool, progress, populate, origin)

@@ -1,18 +1,24 @@
-"""Work units: small results, each computed once in the pool and kept in a file of its own."""
+"""Work units: results that are computed once in the pool, and each kept in a file of its own."""
 
-import zipfile
-from collections.abc import Callable, Iterator, Sequence
+import json
+import struct
+import uuid
+import zlib
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from cosmogen_esr.arrays import Columns
-from cosmogen_esr.cache import replacing
 from cosmogen_esr.campaign.pool import Pool
 from cosmogen_esr.engines.columns import Status
-from cosmogen_esr.errors import CosmogenError
+from cosmogen_esr.inference.ranking import is_confirmed
 from cosmogen_esr.progress import Progress
+
+_PREFACE = struct.Struct("<II")  # the length and the checksum of the list of columns
 
 
 @dataclass(frozen=True)
@@ -24,53 +30,112 @@ class Unit:
 
 @dataclass(frozen=True)
 class UnitStore:
+    """A file lists its columns as JSON, and then holds them, each with a checksum.
+
+    An .npz takes 150 µs of Python for each column, which is more than a fit.
+    """
+
     folder: Path
 
-    def load(self, name: str) -> Columns | None:
-        """Return a finished unit. One that fails its checksum counts as not done."""
-        try:
-            with (self.folder / f"{name}.npz").open("rb") as file, np.load(file) as archive:
-                return dict(archive)
-        except (FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile):
-            return None
+    @classmethod
+    def of(cls, run: Path, stage: str) -> "UnitStore":
+        return cls(run / "units" / stage)
 
     def names(self) -> list[str]:
-        return sorted(path.stem for path in self.folder.glob("[!.]*.npz"))
+        return sorted(path.stem for path in self.folder.glob("[!.]*.unit"))
 
     def save(self, name: str, result: Columns) -> None:
+        """Wait for no disk: a file that a power cut tears fails its checksums."""
+        contents, listed = [], []
+        for title, column in result.items():
+            content = column.tobytes()
+            contents.append(zlib.compress(content, 1) if column.dtype.kind == "S" else content)
+            checks = len(contents[-1]), zlib.crc32(contents[-1])
+            listed.append((title, column.dtype.str, column.shape, *checks))
+        index = json.dumps(listed).encode()
         self.folder.mkdir(parents=True, exist_ok=True)
-        with replacing(self.folder / f"{name}.npz") as temporary:
-            np.savez(temporary, allow_pickle=False, **result)
+        temporary = self.folder / f".{uuid.uuid4().hex}.partial.unit"
+        with temporary.open("wb") as file:
+            file.writelines([_PREFACE.pack(len(index), zlib.crc32(index)), index, *contents])
+        temporary.replace(self.folder / f"{name}.unit")
+
+    def load(
+        self, name: str, only: Collection[str] | None = None, with_rows: bool = True
+    ) -> Columns | None:
+        """Return a finished unit, to read. One that fails a checksum counts as not done."""
+        try:
+            with (self.folder / f"{name}.unit").open("rb") as file:
+                return dict(_columns(file, only, with_rows))
+        except (FileNotFoundError, struct.error, _DamageError):
+            return None
+
+    def finished(self, name: str, retries: bool) -> Columns | None:
+        """With `retries`, a unit is not done if a slow engine failed in it.
+
+        That may have been the machine's fault or the time limit's. The fast engine never varies.
+        """
+        result = self.load(name)
+        if result is None or not retries or "engine" not in result:
+            return result
+        return (
+            None if (is_confirmed(result) & (result["status"] == Status.FAILED)).any() else result
+        )
+
+    def make(self, name: str, compute: Callable[[], Columns]) -> Columns:
+        result = compute()
+        self.save(name, result)
+        return result
 
 
-def _is_done(result: Columns | None) -> bool:
-    """A failure may have been the machine's, or the time limit's, so each run tries it again."""
-    return result is not None and Status.FAILED not in result.get("status", ())
+class _DamageError(Exception):
+    pass
+
+
+def _checked(file: BinaryIO, size: int, checksum: int) -> bytes:
+    content = file.read(size)
+    if not (len(content) == size and zlib.crc32(content) == checksum):
+        raise _DamageError
+    return content
+
+
+def _columns(
+    file: BinaryIO, only: Collection[str] | None, with_rows: bool
+) -> Iterator[tuple[str, Any]]:
+    if not (index := _checked(file, *_PREFACE.unpack(file.read(_PREFACE.size)))):
+        raise _DamageError  # zeros pass their checksum
+    for title, kind, shape, size, checksum in json.loads(index):
+        if not with_rows:
+            yield title, np.empty((0, *shape[1:]), kind)
+        elif only is None or title in only:
+            content, dtype = _checked(file, size, checksum), np.dtype(kind)
+            content = zlib.decompress(content) if dtype.kind == "S" else content
+            yield title, np.frombuffer(content, dtype).reshape(shape)
+        else:
+            file.seek(size, 1)
 
 
 def complete(
     units: Sequence[Unit], store: UnitStore, pool: Pool | None, progress: Progress
 ) -> Iterator[tuple[int, Columns]]:
     """Compute the units that are not done, if there is a pool. Yield the results in order."""
-    missing = {i for i, unit in enumerate(units) if pool and not _is_done(store.load(unit.name))}
-    computed = _compute(units, sorted(missing), store, pool, progress) if pool else iter(())
-    for index, unit in enumerate(units):
-        while index in missing:
-            missing.remove(next(computed))
-        if (result := store.load(unit.name)) is not None:
+    results = [store.finished(unit.name, retries=pool is not None) for unit in units]
+    missing = [index for index, result in enumerate(results) if result is None]
+    computed = _compute(units, missing, store, pool, progress) if pool else iter(())
+    for index in range(len(units)):
+        while pool and results[index] is None:
+            done, results[done] = next(computed)
+        if (result := results[index]) is not None:
             yield index, result
-        elif pool:
-            raise CosmogenError(f"work unit {unit.name} has vanished from {store.folder}.")
 
 
 def _compute(
     units: Sequence[Unit], missing: Sequence[int], store: UnitStore, pool: Pool, progress: Progress
-) -> Iterator[int]:
+) -> Iterator[tuple[int, Columns]]:
     task, total = store.folder.name, sum(unit.size for unit in units)
     done = total - sum(units[index].size for index in missing)
     progress(task, done, total)
-    for index, result in pool.run((index, units[index].compute) for index in missing):
-        store.save(units[index].name, result)
+    jobs = ((i, partial(store.make, units[i].name, units[i].compute)) for i in missing)
+    for index, result in pool.run(jobs):
         done += units[index].size
         progress(task, done, total)
-        yield index
+        yield index, result

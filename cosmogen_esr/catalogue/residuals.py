@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from cosmogen_esr.arrays import Columns, FloatArray
-from cosmogen_esr.catalogue.results import taken
+from cosmogen_esr.catalogue.results import joined, taken
 from cosmogen_esr.catalogue.stored import StoredTable
 from cosmogen_esr.engines.columns import Status
 from cosmogen_esr.inference.ranking import leaderboard
@@ -59,14 +59,13 @@ def write_residuals(
         return
     rows = models.rows(featured)
     group["id"] = rows["id"]
-    references = residuals_of(taken(baselines, np.flatnonzero(is_lambda)[-1:]))
-    panels = zip(residuals_of(rows), references, strict=True)
-    for number, (panel, reference) in enumerate(panels):
+    reference = taken(baselines, np.flatnonzero(is_lambda)[-1:])
+    for number, panel in enumerate(residuals_of(joined([rows, reference]))):
         stored = group.create_group(str(number))
         stored.attrs.update({name: getattr(panel, name) for name in (*_LABELS, "log_x")})
         stored["x"] = panel.x
-        stored["lambda_cdm"] = np.float32(reference.residuals[0])
-        stored["models"] = np.float32(panel.residuals)
+        stored["lambda_cdm"] = np.float32(panel.residuals[-1])
+        stored["models"] = np.float32(panel.residuals[:-1])
 
 
 def read_residuals(file: Any) -> list[StoredPanel]:

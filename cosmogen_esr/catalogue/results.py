@@ -47,7 +47,7 @@ class Results:
         return layout([self.columns])
 
     def reader(self, start: int, stop: int) -> Callable[[], Columns]:
-        return partial(dict, taken(self.columns, slice(start, stop)))
+        return in_memory(self.columns, start, stop)
 
     def spelled(self) -> Columns:
         """Return the columns with each reason as its text, so that another table can take them."""
@@ -83,6 +83,11 @@ class Results:
 
 def taken(table: Columns, rows: NDArray[Any] | slice) -> Columns:
     return {name: column[rows] for name, column in table.items()}
+
+
+def in_memory(table: Columns, start: int, stop: int) -> Callable[[], Columns]:
+    """Return what gives some rows, and takes only those along to another rank."""
+    return partial(dict, taken(table, slice(start, stop)))
 
 
 def layout(tables: Iterable[Columns]) -> Columns:

@@ -19,6 +19,7 @@ from cosmogen_esr.cli import (  # noqa: F401  they add their commands
     publishing,
 )
 from cosmogen_esr.cli.app import app
+from cosmogen_esr.cli.stopping import exit_at_once, is_first_rank, stop_on_signals
 from cosmogen_esr.errors import CosmogenError, InputError
 
 _POOLED = (["run"], ["rescore"], ["evolve"], ["calibrate"])
@@ -26,8 +27,7 @@ _POOLED = (["run"], ["rescore"], ["evolve"], ["calibrate"])
 
 def _fail(message: object, status: int) -> NoReturn:
     # Under mpirun, every rank meets a wrong option or a wrong MPI. One message is enough.
-    rank = os.environ.get("PMI_RANK") or os.environ.get("OMPI_COMM_WORLD_RANK") or "0"
-    if rank != "0" and status == 2 and sys.argv[1:2] in _POOLED:
+    if not is_first_rank() and status == 2 and sys.argv[1:2] in _POOLED:
         sys.exit(0)  # any other status would have mpirun kill the rank that speaks
     display.note(f"cosmogen-esr: {message}")
     sys.exit(status)
@@ -38,6 +38,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # Imports make many objects and no garbage. Searching them is a fifth of a short command.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
+    if arguments is None:
+        stop_on_signals(can_resume=sys.argv[1:2] in _POOLED)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has Greek letters
     try:
@@ -51,5 +53,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (CosmogenError, OSError) as error:
         _fail(error, 1)
     except KeyboardInterrupt:
-        display.note("cosmogen-esr: interrupted. The same command resumes a run.")
-        os._exit(1)  # a normal exit would wait for the workers' threads
+        if arguments is not None:  # the process is our caller's
+            raise
+        exit_at_once()

@@ -25,11 +25,11 @@ _COLUMNS = ("complexity", "status", "origin", "generation", "chi2", "description
 def nodes(catalogue: Catalogue, rows: IntArray) -> Iterator[tuple[int, dict[str, Any]]]:
     """Yield each row's id and attributes. GraphML has no null, so what is unknown is left out."""
     models = catalogue.models
-    columns = {name: models[name][rows].tolist() for name in _COLUMNS if name in models}
+    columns = {name: models.cells(name, rows).tolist() for name in _COLUMNS if name in models}
     for name in columns.keys() & LABELS.keys():
         columns[name] = [LABELS[name][code] for code in columns[name]]
-    columns["formula"] = models["formula"][rows].astype(str).tolist()
-    for model, *cells in zip(models["id"][rows].tolist(), *columns.values(), strict=True):
+    columns["formula"] = models.cells("formula", rows).astype(str).tolist()
+    for model, *cells in zip(models.cells("id", rows).tolist(), *columns.values(), strict=True):
         known = zip(columns, cells, strict=True)
         yield model, {name: x for name, x in known if not isinstance(x, float) or math.isfinite(x)}
 

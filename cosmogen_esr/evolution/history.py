@@ -9,8 +9,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from cosmogen_esr.arrays import Columns, IntArray
-from cosmogen_esr.catalogue.matching import ModelIndex, widened
+from cosmogen_esr.catalogue.results import NO_PARENT
 from cosmogen_esr.engines.columns import HISTORY_SCALE_FACTORS, Status, concatenate
+from cosmogen_esr.evolution.known import KnownModels, LookUp
 from cosmogen_esr.evolution.naming import named_in_order, named_like
 from cosmogen_esr.evolution.simplifying import simplified
 from cosmogen_esr.evolution.trees import Genetics, Tree, seeded
@@ -21,7 +22,6 @@ from cosmogen_esr.expressions.identity import canonical_fingerprints, viable_mas
 from cosmogen_esr.expressions.renaming import Fingerprints
 from cosmogen_esr.expressions.space import Space
 
-NO_PARENT = -1
 PATIENCE = 100
 """A generation ends early after this many proposals for each of its places."""
 _LARGEST_BATCH = 4096
@@ -56,7 +56,7 @@ class Fate(IntEnum):
 
 
 class History:
-    """A model's id is its row: first the enumerated ones, and then the evolved, as they came."""
+    """What a search has bred, and what became of each proposal."""
 
     def __init__(
         self, grammar: Grammar, space: Space, evaluator: Evaluator, limit: int, seed: int
@@ -65,31 +65,29 @@ class History:
         self.genetics, self.limit, self.seed = Genetics(grammar), limit, seed
         self._grammar, self._space, self._evaluator = grammar, space, evaluator
         self._width = limit - ANSATZ_NODES
-        none = self._formulas([])
-        self.index = ModelIndex(none, canonical_fingerprints(none, space), space)
+        self.known = KnownModels(self._formulas([]), space)
         self._complete_to = 0
         self._repeated: set[bytes] = set()  # spellings that need no second look at their domain
-        self.enumerated = 0
         self.fates: Counter[Fate] = Counter()
         self.births: list[Columns] = []
         self.fits: list[tuple[IntArray, Columns]] = []
 
-    def start_from(self, formulas: Formulas, models: Columns, complete_to: int) -> None:
-        """Know these enumerated models, which are all that there are up to a complexity."""
-        codes = Formulas(widened(formulas.codes, self._width), formulas.constants)
-        self.index = ModelIndex(codes, models["fingerprint"], self._space)
-        self._complete_to, self.enumerated = complete_to, len(formulas)
+    def start_from(self, enumerated: int, look_up: LookUp, complete_to: int) -> None:
+        """Know so many enumerated models, which are all that there are up to a complexity."""
+        self.known = KnownModels(self._formulas([]), self._space, enumerated, look_up)
+        self._complete_to = complete_to
 
     @property
     def formulas(self) -> Formulas:
-        return self.index.formulas
+        """Those of the evolved rows."""
+        return self.known.evolved
 
     def born(self) -> Columns:
         """Return the lineage and the pre-test of the evolved rows."""
         return concatenate(self.births)
 
     def tree(self, model: int) -> Tree:
-        return self.genetics.tree(self.formulas.codes[model])
+        return self.genetics.tree(self.known.index.formulas.codes[self.known.rows([model])[0]])
 
     def add_generation(
         self, generation: int, size: int, breed: Breeder, most: float = math.inf
@@ -107,7 +105,8 @@ class History:
                 proposals = breed(min(count, PATIENCE * size - drawn))
             ids = np.concatenate([ids, self.admit(proposals, generation, wanted - len(ids))])
             drawn += len(proposals)
-        fits = self._evaluator.fit(self.formulas[ids], ids) if len(ids) else {}
+        formulas = self.known.index.formulas[self.known.rows(ids.tolist())]
+        fits = self._evaluator.fit(formulas, ids) if len(ids) else {}
         if fits:
             self.fits.append((ids, fits))
         if "w" not in fits:  # every fit failed
@@ -123,6 +122,7 @@ class History:
         """Take proposals in order until so many are new and physical, and return those ids."""
         fate, places, formulas = self._sift(proposals)
         keys = canonical_fingerprints(formulas, self._space)
+        self.known.meet(keys)
         fate[places] = self._novelty(formulas, keys)
         new = np.flatnonzero(fate[places] == Fate.FITTED)
         tested = self._evaluator.pretest(formulas[new])
@@ -131,7 +131,7 @@ class History:
         taken = int(np.searchsorted(np.cumsum(fate == Fate.FITTED), wanted)) + 1
         self.fates.update(map(Fate, fate[:taken].tolist()))
         new = new[places[new] < taken]
-        ids = len(self.formulas) + np.arange(len(new))
+        ids = self.known.add(formulas.codes[new], keys[new])
         parents = [proposals[place].parents for place in places[new]]
         self.births.append(
             {name: column[: len(new)] for name, column in tested.items()}
@@ -141,7 +141,6 @@ class History:
                 "parents": np.array(parents, np.int64).reshape(len(new), 2),
             }
         )
-        self.index.extend(formulas.codes[new], keys[new])
         repeats = np.flatnonzero((fate[places] == Fate.DUPLICATES) & (places < taken))
         self._respell(formulas[repeats], keys[repeats])
         self._repeated.update(_spellings(formulas[repeats]))
@@ -162,7 +161,7 @@ class History:
     def _novelty(self, formulas: Formulas, keys: Fingerprints) -> IntArray:
         """Return each formula's fate, short of the pre-test."""
         fate = np.full(len(formulas), Fate.DUPLICATES)
-        unknown = np.flatnonzero(~self.index.match(formulas, keys).is_covered)
+        unknown = np.flatnonzero(~self.known.index.match(formulas, keys).is_covered)
         unknown = unknown[~collapses(formulas[unknown], self._space)]  # they repeat a smaller model
         masks = viable_masks(formulas[unknown], self._space)
         fate[unknown[~masks.any(axis=1)]] = Fate.UNPHYSICAL
@@ -178,16 +177,17 @@ class History:
 
     def _respell(self, formulas: Formulas, keys: Fingerprints) -> None:
         """Give each evolved model the smallest spelling that has been met, for the same fit."""
-        asked, rivals = self.index.pairs(keys)
-        is_shorter = formulas.complexity[asked] < self.formulas[rivals].complexity
-        asked = np.unique(asked[is_shorter & (rivals >= self.enumerated)])
-        formulas, found = formulas[asked], self.index.match(formulas[asked], keys[asked])
-        places = np.flatnonzero(found.has_same_domain & (found.row >= self.enumerated))
-        places = places[formulas.complexity[places] < self.formulas[found.row[places]].complexity]
+        index, is_evolved = self.known.index, self.known.ids >= self.known.enumerated
+        asked, rivals = index.pairs(keys)
+        is_shorter = formulas.complexity[asked] < index.formulas[rivals].complexity
+        asked = np.unique(asked[is_shorter & is_evolved[rivals]])
+        formulas, found = formulas[asked], index.match(formulas[asked], keys[asked])
+        places = np.flatnonzero(found.has_same_domain & is_evolved[found.row])
+        places = places[formulas.complexity[places] < index.formulas[found.row[places]].complexity]
         places = places[np.argsort(formulas.complexity[places], kind="stable")]
         rows, first = np.unique(found.row[places], return_index=True)
         shorter = formulas[places[first]]
-        self.formulas.codes[rows] = named_like(shorter, self.formulas[rows], self._space)
+        index.formulas.codes[rows] = named_like(shorter, index.formulas[rows], self._space)
 
 
 def _spellings(formulas: Formulas) -> list[bytes]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from cosmogen_esr.arrays import BoolArray, IntArray
 from cosmogen_esr.catalogue.matching import ABSENT, ModelIndex
+from cosmogen_esr.evolution.known import KnownModels
 from cosmogen_esr.evolution.subtrees import packed, sizes, spans, starts
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.identity import canonical_fingerprints
@@ -25,29 +26,32 @@ _PARAMETERS = range(FIRST_PARAMETER, FIRST_PARAMETER + len(PARAMETER_NAMES))
 _SUBSTITUTES = (NEG, INV, EXP, LOG)
 
 
-def families(models: ModelIndex, family: IntArray) -> IntArray:
-    """Return the family of each evolved model. `family` is that of the rows before them.
+def families(known: KnownModels) -> IntArray:
+    """Return the family of each evolved model.
 
     A model's core is its formula with D in place of the largest function of D that holds every D.
     It joins the first row that is its core or has that core, perhaps with one operator around D.
     """
-    ids, space = np.arange(len(family), len(models.formulas)), models.space
-    parameters, constants = _PARAMETERS[: space.samples.shape[1]], models.formulas.constants
-    core = models.formulas.codes[ids]
+    evolved, space, offset = known.evolved, known.index.space, known.enumerated
+    parameters, constants = _PARAMETERS[: space.samples.shape[1]], evolved.constants
+    core, ids = evolved.codes, offset + np.arange(len(evolved))
     for parameter in parameters:
         core = _with_bare(parameter, core)
     wrapped = (_wrapped(core, *pair) for pair in product(parameters, _SUBSTITUTES))
     relatives = [Formulas(codes, constants) for codes in (core, *wrapped)]
     keys = [canonical_fingerprints(formulas, space) for formulas in relatives]
     cores, first = ModelIndex(relatives[0], keys[0], space), ids
+    known.meet(np.concatenate(keys))
     for formulas, key in zip(relatives, keys, strict=True):
-        for index, offset in ((models, 0), (cores, len(family))):
+        for index, id_of in ((known.index, known.ids), (cores, ids)):
             rows = index.rows_of(formulas, key)
-            first = np.where(rows == ABSENT, first, np.minimum(first, offset + rows))
-    links = np.concatenate([family, first])
-    while not np.array_equal(roots := links[links], links):
+            first = np.where(rows == ABSENT, first, np.minimum(first, id_of[rows]))
+    links = known.family[known.rows(first.tolist())]
+    while True:
+        roots = np.where(links < offset, links, links[(links - offset).clip(0)])
+        if np.array_equal(roots, links):
+            return links
         links = roots
-    return links[ids]
 
 
 def _with_bare(parameter: int, codes: Codes) -> Codes:

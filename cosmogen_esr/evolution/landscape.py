@@ -43,13 +43,13 @@ def landscape(
     """
     if count is not None and count < 1:
         raise InputError(f"a graph needs at least one model, not {count}.")
-    rows = ranked(rank_values(catalogue.models, by))[:count]
+    rows = ranked(rank_values(catalogue.models, by), count)
     if len(rows) > MOST_NODES:
         raise InputError(
             f"{catalogue.name} has {len(rows):,} ranked models, and a graph holds up to "
             f"{MOST_NODES:,}. Take the best of them, as with -n 20000."
         )
-    ids, edges = catalogue.models["id"][rows], _edges(catalogue, rows, progress)
+    ids, edges = catalogue.models.cells("id", rows), _edges(catalogue, rows, progress)
     basins = ids[_basins(len(rows), edges)].tolist()
     graph: nx.Graph[int] = nx.Graph(by=by)
     for place, (model, cells) in enumerate(nodes(catalogue, rows)):
@@ -71,8 +71,8 @@ def optima(catalogue: Catalogue, graph: nx.Graph[int]) -> list[Optimum]:
 def _edges(catalogue: Catalogue, rows: IntArray, progress: Progress) -> IntArray:
     """Return each pair of places in `rows`, lower first, of which one mutates into the other."""
     campaign = campaign_of(catalogue)
-    formulas, space = campaign.formulas(catalogue.models["codes"][rows]), campaign.space()
-    index = ModelIndex(formulas, catalogue.models["fingerprint"][rows], space)
+    formulas, space = campaign.formulas(catalogue.models.cells("codes", rows)), campaign.space()
+    index = ModelIndex(formulas, catalogue.models.cells("fingerprint", rows), space)
     pairs = [np.empty(0, np.int64)]  # each as one number, which sorts faster
     for first in range(0, len(rows), _CHUNK):
         for sources, codes in mutants(formulas.codes[first : first + _CHUNK], campaign.grammar):

@@ -28,7 +28,9 @@ def lineage(catalogue: Catalogue, model: int | None = None) -> nx.DiGraph[int]:
         )
     graph: nx.DiGraph[int] = nx.DiGraph()
     graph.add_nodes_from(nodes(catalogue, rows))
-    children = zip(models["id"][rows].tolist(), models["parents"][rows].tolist(), strict=True)
+    children = zip(
+        models.cells("id", rows).tolist(), models.cells("parents", rows).tolist(), strict=True
+    )
     for child, parents in children:
         step = "mutation" if min(parents) < 0 else "mating"
         graph.add_edges_from([(one, child) for one in parents if one in graph], step=step)
@@ -37,8 +39,10 @@ def lineage(catalogue: Catalogue, model: int | None = None) -> nx.DiGraph[int]:
 
 def _with_ancestors(catalogue: Catalogue, rows: IntArray) -> IntArray:
     """`rescore` keeps only some rows, so a line may end before its seed."""
-    ids, parents, newest = catalogue.models["id"], catalogue.models["parents"], rows
+    ids, newest = catalogue.models["id"], rows
     while len(newest):
-        newest = np.setdiff1d(np.flatnonzero(np.isin(ids, parents[newest])), rows)
+        parents = catalogue.models.cells("parents", newest).ravel()
+        places = np.searchsorted(ids, parents).clip(max=len(ids) - 1)
+        newest = np.setdiff1d(places[ids[places] == parents], rows)
         rows = np.union1d(rows, newest)
     return rows

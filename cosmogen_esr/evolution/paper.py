@@ -7,7 +7,8 @@ from functools import partial
 
 from deap import tools
 
-from cosmogen_esr.evolution.history import NO_PARENT, Breeder, Fate, History, Proposal
+from cosmogen_esr.catalogue.results import NO_PARENT
+from cosmogen_esr.evolution.history import Breeder, Fate, History, Proposal
 from cosmogen_esr.evolution.selecting import individuals, winners
 from cosmogen_esr.evolution.trees import seeded
 from cosmogen_esr.expressions.formulas import ANSATZ_NODES

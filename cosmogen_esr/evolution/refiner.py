@@ -9,7 +9,8 @@ from itertools import islice
 import numpy as np
 
 from cosmogen_esr.arrays import Columns, FloatArray, IntArray
-from cosmogen_esr.evolution.history import NO_PARENT, History, Proposal
+from cosmogen_esr.catalogue.results import NO_PARENT
+from cosmogen_esr.evolution.history import History, Proposal
 from cosmogen_esr.evolution.selecting import Individual, individuals, winners
 from cosmogen_esr.inference.ranking import Table, distinct, pareto_front, rank_values, ranked
 from cosmogen_esr.settings.evolution import Refine
@@ -27,11 +28,20 @@ def frontier(models: Table, count: int) -> Columns:
     return _population(models, np.append(rows, front), np.append(places, np.zeros_like(front)))
 
 
+def places_of(settings: Refine, sizes: Sequence[int]) -> int:
+    """Return μ, the number of models that survive a generation."""
+    return settings.parents or max(2 * sizes[0], _FEWEST_PARENTS)
+
+
 def refine(
     history: History, models: Table, settings: Refine, sizes: Sequence[int]
 ) -> Iterator[int]:
-    """Add a generation of each size. Parents and offspring compete for the μ places."""
-    survivors = settings.parents or max(2 * sizes[0], _FEWEST_PARENTS)
+    """Add a generation of each size. Parents and offspring compete for the μ places.
+
+    `models` need hold only the rows of the `frontier`.
+    """
+    survivors = places_of(settings, sizes)
+    history.known.meet(models["fingerprint"])
     population, mutants = frontier(models, survivors), Counter[int]()
     for generation, size in enumerate(sizes, 1):
         entrants = individuals(population["id"], population["place"])

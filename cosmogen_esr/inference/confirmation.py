@@ -1,8 +1,12 @@
 """Choose the models that a full Boltzmann code must fit, and learn from those that it has."""
 
-import numpy as np
+from dataclasses import dataclass
 
-from cosmogen_esr.arrays import Columns, IntArray
+import numpy as np
+from numpy.typing import NDArray
+
+from cosmogen_esr.arrays import BoolArray, Columns, FloatArray, IntArray
+from cosmogen_esr.compiled import kernel
 from cosmogen_esr.engines.columns import moved_scores
 from cosmogen_esr.inference.ranking import (
     TIE,
@@ -13,6 +17,7 @@ from cosmogen_esr.inference.ranking import (
     rank_values,
 )
 
+Histories = NDArray[np.float32]
 _NEIGHBOURHOOD = 30.0  # in χ²: an error on one model says something of those this near it
 
 
@@ -33,30 +38,69 @@ def contenders(models: Table, by: str, top: int) -> IntArray:
     return np.union1d(leaderboard(models, by, top), pareto_front(models))
 
 
-def corrected(models: Table, screened: Table, top: int) -> Columns:
-    """Return the χ² columns and scores, with the fast engine's known errors taken out.
+@dataclass(frozen=True)
+class Correction:
+    """The fast engine's errors on the confirmed models. Each field has a row for each of them."""
 
-    An unconfirmed model moves as its nearest confirmed one did, by w(a), if that was one of the
-    `disagreements` and fits about as well. `screened` has the χ² columns as the screen left them.
+    w: Histories
+    chi2_fast: FloatArray
+    is_wrong: BoolArray
+    errors: Columns  # what confirmation added to χ², and to its parts
+
+    @property
+    def greatest_gain(self) -> float:
+        """The most by which it lowers a χ², and so any ranking."""
+        return float(-self.errors["chi2"][self.is_wrong].min(initial=0))
+
+    def applied(self, models: Columns) -> Columns:
+        """Return the χ² columns and scores of any rows, with the known errors taken out.
+
+        An unconfirmed model moves as its nearest confirmed one did, by w(a), if that one was wrong
+        and fits about as well.
+        """
+        fast, wrong = models["chi2_fast"], np.sort(self.chi2_fast[self.is_wrong])
+        first = np.searchsorted(wrong, fast - _NEIGHBOURHOOD)
+        is_near = first < np.searchsorted(wrong, fast + _NEIGHBOURHOOD, "right")
+        is_fitted = np.isfinite(rank_values(models, "chi2"))
+        if not len(rows := np.flatnonzero(is_near & is_fitted & ~is_confirmed(models))):
+            return {}
+        nearest = np.zeros(len(rows), np.int64)
+        _find_nearest(models["w"][rows], self.w, nearest)
+        moves = self.is_wrong[nearest]
+        moves &= np.abs(fast[rows] - self.chi2_fast[nearest]) < _NEIGHBOURHOOD
+        rows, nearest = rows[moves], nearest[moves]
+        columns = {name: models[name].copy() for name in self.errors if name in models}
+        for name, column in columns.items():
+            column[rows] += self.errors[name][nearest]
+        return columns | moved_scores(models, np.nan_to_num(columns["chi2"] - models["chi2"]))
+
+
+@kernel
+def _find_nearest(histories: Histories, others: Histories, nearest: IntArray) -> None:
+    """Go by the greatest difference in w. The first wins a draw."""
+    for row in range(len(histories)):
+        least = np.float32(np.inf)
+        for other in range(len(others)):
+            distance = np.float32(0)
+            for time in range(others.shape[1]):
+                distance = max(distance, abs(others[other, time] - histories[row, time]))
+                if distance >= least:
+                    break
+            else:
+                nearest[row], least = other, distance
+
+
+def correction_from(tried: Columns, screened: Columns, expected: int) -> Correction | None:
+    """Learn from some rows, as they are after confirmation and as they were before it.
+
+    Among thousands of ties, even a small bias lets each confirmation promote another model. So once
+    more than the `expected` number are confirmed, an error of any size counts.
     """
-    # Among thousands of ties, even a small bias lets each confirmation promote another model.
-    is_churning = np.count_nonzero(is_confirmed(models)) > 2 * top + len(pareto_front(models))
-    wrong, fast = disagreements(models, 0 if is_churning else TIE), models["chi2_fast"]
-    fitted = np.isfinite(rank_values(models, "chi2"))
-    is_near = np.zeros(len(fast), np.bool_)
-    for model in wrong:
-        is_near |= np.abs(fast - fast[model]) < _NEIGHBOURHOOD
-    rows = np.flatnonzero(is_near & fitted & ~is_confirmed(models))
-    histories = models["w"][rows]
-    nearest, distance = np.zeros(len(rows), np.int64), np.full(len(rows), np.inf)
-    for model in np.flatnonzero(fitted & is_confirmed(models)):
-        to_model = np.abs(histories - models["w"][model]).max(axis=1)
-        nearest[to_model < distance] = model
-        distance = np.minimum(distance, to_model)
-    moves = np.isin(nearest, wrong) & (np.abs(fast[rows] - fast[nearest]) < _NEIGHBOURHOOD)
-    rows, nearest = rows[moves], nearest[moves]
+    is_churning = np.count_nonzero(is_confirmed(tried)) > expected
+    if not len(wrong := disagreements(tried, 0 if is_churning else TIE)):
+        return None
+    rows = np.flatnonzero(np.isfinite(rank_values(tried, "chi2")) & is_confirmed(tried))
+    rows = rows[np.argsort(tried["id"][rows])]
     names = [name for name in screened if name.partition("/")[0] in ("chi2", "chi2_by_data")]
-    columns = {name: models[name].copy() for name in names}
-    for name, column in columns.items():
-        column[rows] += models[name][nearest] - screened[name][nearest]
-    return columns | moved_scores(dict(models), np.nan_to_num(columns["chi2"] - models["chi2"]))
+    errors = {name: tried[name][rows] - screened[name][rows] for name in names}
+    return Correction(tried["w"][rows], tried["chi2_fast"][rows], np.isin(rows, wrong), errors)

@@ -21,7 +21,7 @@ def run_command(folder, *options):
 def kill_after(command, folder, units):
     """Start a run, and SIGKILL all of it once it has finished this many units in `folder`."""
     process = subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL)
-    while len(list(folder.glob("[!.]*.npz"))) < units:
+    while len(list(folder.glob("[!.]*.unit"))) < units:
         assert process.poll() is None, "the run ended before it could be killed"
         time.sleep(0.005)
     os.killpg(process.pid, signal.SIGKILL)
@@ -60,12 +60,21 @@ def test_kernels_give_the_same_bits_freshly_compiled_and_loaded(screened, tmp_pa
         assert_same_catalogue(screened, tmp_path / name)
 
 
+@pytest.mark.slow
+def test_sixteen_ranks_give_the_catalogue_of_one(tmp_path):
+    options = ["--until", "refine", "--set", "max_complexity=9", "--set", "refine.generations=3"]
+    for ranks in (1, 16):
+        subprocess.run([*mpirun(ranks), *run_command(tmp_path / str(ranks), *options)], check=True)
+    assert cosmogen_esr.open_catalogue(tmp_path / "16").header.ranks == 16
+    assert_same_catalogue(tmp_path / "1", tmp_path / "16")
+
+
 def test_a_damaged_unit_is_done_again(screened, tmp_path):
     shutil.copytree(screened, tmp_path / "run")
     cut, flipped = sorted((tmp_path / "run/units/screen").iterdir())[:2]
     cut.write_bytes(cut.read_bytes()[:500])
     data = bytearray(flipped.read_bytes())
-    data[data.index(b"chi2.npy") + 160] ^= 1
+    data[-100] ^= 1
     flipped.write_bytes(data)
     cosmogen_esr.run("tensions", tmp_path / "run", until="screen", overrides=SMALL)
     assert_same_catalogue(screened, tmp_path / "run")

@@ -1,11 +1,10 @@
 import numpy as np
 
-from cosmogen_esr.catalogue.matching import ModelIndex, widened
 from cosmogen_esr.evolution.history import Fate
 from cosmogen_esr.evolution.kinship import families
-from cosmogen_esr.expressions.formulas import Formulas
+from cosmogen_esr.evolution.known import KnownModels
 from cosmogen_esr.expressions.identity import canonical_fingerprints, fingerprints
-from tests.evolution.toy import RICH, RICH_SPACE, formulas_of, new_history, propose
+from tests.evolution.toy import RICH, RICH_SPACE, formulas_of, look_up_in, new_history, propose
 from tests.expressions.spaces import FLUID, SIGNED, catalogue, find, texts
 
 
@@ -49,6 +48,14 @@ def test_parameters_are_exchanged_only_so_that_the_fit_still_holds():
     assert history.fates == {Fate.FITTED: 1, Fate.DUPLICATES: 2, Fate.OVERSIZED: 1}
 
 
+def families_after(enumeration, evolved):
+    known = KnownModels(evolved[:0], FLUID, len(enumeration.family), look_up_in(enumeration))
+    keys = canonical_fingerprints(evolved, FLUID)
+    known.meet(keys)
+    known.add(evolved.codes, keys)
+    return families(known)
+
+
 def test_evolved_models_join_the_family_of_their_core():
     known = catalogue(7, FLUID)
     evolved = formulas_of(
@@ -60,18 +67,16 @@ def test_evolved_models_join_the_family_of_their_core():
             "exp(a*a*a) + D*a + D",
         ]
     )
-    models = ModelIndex(Formulas(widened(known.formulas.codes, 16)), known.fingerprint, FLUID)
-    models.extend(evolved.codes, canonical_fingerprints(evolved, FLUID))
     cores = [known.family[find(text, known)] for text in ("a + D", "D + a**D")]
     first = len(known.family)
     expected = [*cores, first + 2, first + 2, first + 4]
-    assert families(models, known.family).tolist() == expected
+    assert families_after(known, evolved).tolist() == expected
 
 
 def test_families_agree_with_the_enumerators_wherever_they_link():
     whole, known = catalogue(8, FLUID), catalogue(7, FLUID)
     later = np.arange(len(known.family), len(whole.family))
-    found = families(ModelIndex(whole.formulas, whole.fingerprint, FLUID), known.family)
+    found = families_after(known, whole.formulas[later])
     is_linked = found != later
     assert (whole.family[found] == whole.family[later]).all()
     assert is_linked.sum() > 0.9 * (whole.family[later] != later).sum()

@@ -3,13 +3,16 @@ import random
 import numpy as np
 import pytest
 
+from cosmogen_esr.catalogue.matching import widened
+from cosmogen_esr.catalogue.results import NO_PARENT
 from cosmogen_esr.engines.columns import Status
 from cosmogen_esr.evolution import paper, refiner
-from cosmogen_esr.evolution.history import NO_PARENT, Fate
+from cosmogen_esr.evolution.history import Fate
 from cosmogen_esr.expressions.collapse import collapses
+from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.identity import canonical_fingerprints, viable_masks
 from cosmogen_esr.settings.evolution import Evolve, Refine
-from tests.evolution.toy import RICH, RICH_SPACE, fits, new_history
+from tests.evolution.toy import RICH, RICH_SPACE, fits, look_up_in, new_history
 from tests.expressions.spaces import FLUID, catalogue, texts
 
 SMALL = Evolve(models=450, offspring=50, tournament=4, parents=10, initial_complexity=9, growth=2)
@@ -32,19 +35,20 @@ def refined(sizes, complexity=7, limit=10):
         "engine": np.ones(len(known.family), np.uint8),
     }
     history, evaluator = new_history(limit=limit)
-    history.start_from(known.formulas, models, complexity)
+    history.start_from(len(known.family), look_up_in(known), complexity)
     list(refiner.refine(history, models, Refine(parents=20), sizes))
     return history, evaluator, models
 
 
-def assert_each_row_adds_a_domain(history, space=FLUID):
-    seen = {}
-    keys = canonical_fingerprints(history.formulas, space)
-    for row, (key, mask) in enumerate(
-        zip(keys, viable_masks(history.formulas, space), strict=True)
-    ):
+def assert_each_row_adds_a_domain(history, space=FLUID, enumerated=None):
+    seen, formulas = {}, history.formulas
+    if enumerated is not None:
+        codes = np.vstack([widened(enumerated.codes, formulas.codes.shape[1]), formulas.codes])
+        formulas = Formulas(codes, formulas.constants)
+    keys = canonical_fingerprints(formulas, space)
+    for row, (key, mask) in enumerate(zip(keys, viable_masks(formulas, space), strict=True)):
         before = seen.get(key, np.zeros_like(mask))
-        assert row < history.enumerated or (mask & ~before).any()
+        assert row < history.known.enumerated or (mask & ~before).any()
         seen[key] = before | mask
 
 
@@ -104,15 +108,14 @@ def test_offspring_keep_to_a_grammar_with_constants_limits_and_two_parameters():
 
 def test_the_refiner_fits_only_what_lies_beyond_the_enumeration():
     history, evaluator, models = refined([40] * 4)
-    evolved_rows = history.formulas[history.enumerated :]
+    evolved_rows = history.formulas
     assert len(evaluator.fitted) == 160
     assert set(evolved_rows.complexity.tolist()) == {8, 9, 10}
-    assert texts(history.formulas[: history.enumerated]) == texts(catalogue(7, FLUID).formulas)
-    assert_each_row_adds_a_domain(history)
+    assert_each_row_adds_a_domain(history, enumerated=catalogue(7, FLUID).formulas)
     born = history.born()
     seeds = born["parents"][born["generation"] == 1, 0]
     assert set(seeds) <= set(refiner.frontier(models, 20)["id"])
-    assert (born["parents"][:, 0] >= history.enumerated).any()
+    assert (born["parents"][:, 0] >= history.known.enumerated).any()
 
 
 @pytest.mark.parametrize("generations", [1, 3])

@@ -51,6 +51,21 @@ def new_history(grammar=GRAMMAR, space=FLUID, limit=14, seed=0, rejects=True):
     return History(grammar, space, evaluator, limit, seed), evaluator
 
 
+def look_up_in(enumeration):
+    """Return a `LookUp` of an enumeration in memory."""
+
+    def look_up(keys):
+        ids = np.flatnonzero(np.isin(enumeration.fingerprint, keys))
+        return {
+            "id": ids,
+            "codes": enumeration.formulas.codes[ids],
+            "fingerprint": enumeration.fingerprint[ids],
+            "family": enumeration.family[ids],
+        }
+
+    return look_up
+
+
 def formulas_of(texts, grammar=GRAMMAR):
     """Parse formulas into one table, with the grammar's codes for their numbers."""
     codes = np.zeros((len(texts), 16), np.uint8)
