@@ -47,7 +47,8 @@ def main():
     print(f"compiling, or loading the kernels: {seconds:.1f} s")
     expected, seconds = timed(estimate, grammar, options.max_complexity, space)
     print(f"estimate, made in {seconds:.1f} s: {expected.models} models", end=", ")
-    print(f"{expected.seconds:.1f} s, {expected.bytes / 1e9:.2f} GB")
+    print(f"{expected.seconds:.1f} s, {expected.bytes / 1e9:.2f} GB", end=", ")
+    print(f"{expected.disk / 1e9:.2f} GB of disk")
     found, seconds = timed(enumerate_models, grammar, options.max_complexity, space)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     formulas = found.formulas
