@@ -53,7 +53,7 @@ def extend_families(plan: Plan, levels: Sequence[Level], run: Runner, report: Re
         return
     namings = list(permutations(range(plan.space.samples.shape[1])))
     index = build_index(plan, f"{size}.index", new.stop, namings, run, part_of(report, 0, 0.04))
-    units = list(_units(_pieces(plan, levels), plan.partition_size * LIGHT))
+    units = list(_units(_pieces(plan, levels), plan.partition_size))
     files = [plan.scratch.column(f"{size}.links.{unit}", np.int64, 2) for unit in range(len(units))]
     jobs = [
         partial(_find_links, plan, index, new, pieces, file)
