@@ -59,13 +59,14 @@ def main():
     parser.add_argument("basis", choices=BASES)
     parser.add_argument("nodes", type=int)
     options = parser.parse_args()
-    ours = {count: run_ours(options.basis, options.nodes, count) for count in (1, 3)}
+    ours = {}
+    for name, parameters in (("ours, 1 parameter", 1), ("ours, 3 parameters", 3)):
+        ours[name], trees, models = run_ours(options.basis, options.nodes, parameters)
+        print(f"{name:18} {ours[name]:8.3f} CPU-s {trees:9,} trees {models:7,} models", flush=True)
     theirs, trees, functions = run_esr(options.checkout, options.basis, options.nodes)
     print(f"{'ESR':18} {theirs:8.3f} CPU-s {trees:9,} trees {functions:7,} functions")
-    for count, (seconds, trees, models) in ours.items():
-        name = f"ours, {count} parameter{'s' * (count > 1)}"
-        print(f"{name:18} {seconds:8.3f} CPU-s {trees:9,} trees {models:7,} models", end="")
-        print(f"    ratio {theirs / seconds:,.0f}")
+    for name, seconds in ours.items():
+        print(f"ratio to {name}: {theirs / seconds:,.0f}")
 
 
 if __name__ == "__main__":

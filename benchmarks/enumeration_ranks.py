@@ -10,6 +10,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from cosmogen_esr.campaign.enumerating import enumerate_stage
@@ -48,16 +49,20 @@ def report(campaign, pool, folder):
     watch, start, own_start = Stopwatch(pool, folder), time.perf_counter(), time.thread_time()
     found = enumerate_stage(campaign, folder, watch, no_progress)
     wall, coordinator = time.perf_counter() - start, time.thread_time() - own_start
-    checksum = hashlib.sha256()
+    checksum, families = hashlib.sha256(), 0
     for first in range(0, len(found), 2**16):
-        for column in found.read(first, first + 2**16).values():
+        models = found.read(first, first + 2**16)
+        families += np.count_nonzero(models["family"] == first + np.arange(len(models["family"])))
+        for column in models.values():
             checksum.update(column)
     work, units = sum(map(sum, watch.phases)), sum(map(len, watch.phases))
     alone = sum(phase[0] for phase in watch.phases if len(phase) == 1)
-    print(f"{found.functions} functions, {len(found)} models, checksum {checksum.hexdigest()[:12]}")
+    print(f"{found.functions} functions, {len(found)} models, {families} families", end=", ")
+    print(f"checksum {checksum.hexdigest()[:12]}")
     print(f"{len(pool)} workers: {wall:.1f} s, {work:.1f} CPU-s", end=", ")
     print(f"{work / len(found) * 1e6:.1f} µs a model")
     print(f"{units} units in {len(watch.phases)} phases; those of one unit take {alone:.2f} CPU-s")
+    print(f"the last of them, which joins families, takes {sum(watch.phases[-1]):.3f} CPU-s")
     print(f"the coordinator takes {coordinator:.2f} CPU-s")
     print(f"private memory between units {watch.private / 1e9:.2f} GB", end=", ")
     print(f"files at most {watch.disk / 1e9:.2f} GB")
