@@ -69,9 +69,7 @@ def report(campaign, pool, folder):
     for workers in (2, 16, 128):
         # No phase ends before its longest unit, and the coordinator is taken to overlap nothing.
         span = sum(max([sum(phase) / workers, *phase]) for phase in watch.phases) + coordinator
-        print(
-            f"by these times, {workers} workers would gain {(work + coordinator) / span:.2f}"
-        )
+        print(f"by these times, {workers} workers would gain {(work + coordinator) / span:.2f}")
 
 
 def main():

@@ -32,7 +32,7 @@ _BEYOND_DOUBT = 20
 # Measured on the machine of docs/enumeration.md.
 _SECONDS_PER_CANDIDATE = 1e-6
 _SECONDS_PER_SIGN = 2e-9  # for each node, as is the next
-_SECONDS_PER_LINK = 8e-7
+_SECONDS_PER_LINK = 4e-7  # and for each word of samples
 _BYTES_OF_A_WORKER = 3.5e8
 _LINKS_PER_MODEL = 2.5
 _RESIDUE_BYTES, _NUMBER_BYTES = 64, 8
@@ -76,7 +76,7 @@ def estimate(grammar: Grammar, max_complexity: int, space: Space) -> Estimate:
     seconds = (
         _SECONDS_PER_CANDIDATE * candidates * (1 + len(grammar.limits))
         + _SECONDS_PER_SIGN * functions * len(space.samples) * width
-        + _SECONDS_PER_LINK * models * len(grammar.parameters) * width
+        + _SECONDS_PER_LINK * models * len(grammar.parameters) * width * max(word_count(space), 2)
     )
     return Estimate(round(models), seconds, *map(round, _peak_bytes(sizes, space)))
 
