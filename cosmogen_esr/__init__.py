@@ -18,10 +18,12 @@ from cosmogen_esr.api import (
     run,
 )
 from cosmogen_esr.errors import CosmogenError, InputError
+from cosmogen_esr.posteriors import open_posterior, sample, tension, tensions
 
 if TYPE_CHECKING:
     from cosmogen_esr.catalogue.catalogue import Catalogue, Rows
     from cosmogen_esr.catalogue.rows import Baseline, Row
+    from cosmogen_esr.inference.posterior import Posterior, Tension
     from cosmogen_esr.report.exports import as_bibtex, as_csv, as_latex
     from cosmogen_esr.report.figures import figures, write_figures
     from cosmogen_esr.report.page import write_report
@@ -31,8 +33,10 @@ __all__ = [
     "Catalogue",
     "CosmogenError",
     "InputError",
+    "Posterior",
     "Row",
     "Rows",
+    "Tension",
     "as_bibtex",
     "as_csv",
     "as_latex",
@@ -47,8 +51,12 @@ __all__ = [
     "landscape",
     "lineage",
     "open_catalogue",
+    "open_posterior",
     "rescore",
     "run",
+    "sample",
+    "tension",
+    "tensions",
     "write_figures",
     "write_report",
 ]
@@ -56,6 +64,7 @@ __all__ = [
 _LOADED_ON_USE = {
     "catalogue.catalogue": ("Catalogue", "Rows"),
     "catalogue.rows": ("Baseline", "Row"),
+    "inference.posterior": ("Posterior", "Tension"),
     "report.exports": ("as_bibtex", "as_csv", "as_latex"),
     "report.figures": ("figures", "write_figures"),
     "report.page": ("write_report",),

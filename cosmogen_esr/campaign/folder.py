@@ -118,6 +118,12 @@ class RunFolder:
 def open_folder(
     path: Path, settings: dict[str, Any], provenance: dict[str, Any]
 ) -> Iterator[RunFolder]:
+    with locked(path):
+        yield RunFolder(path, settings, provenance)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
     """Lock a run's folder. The system frees the lock when its holder dies, however that is."""
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -127,7 +133,7 @@ def open_folder(
     except OSError as error:
         raise InputError(f"cannot write to the folder {path}: {error.strerror}.") from None
     with lock:
-        yield RunFolder(path, settings, provenance)
+        yield
 
 
 def claim_folder(path: Path) -> Path:

@@ -17,12 +17,13 @@ from cosmogen_esr.cli import (  # noqa: F401  they add their commands
     evolving,
     listing,
     publishing,
+    sampling,
 )
 from cosmogen_esr.cli.app import app
 from cosmogen_esr.cli.stopping import exit_at_once, is_first_rank, stop_on_signals
 from cosmogen_esr.errors import CosmogenError, InputError
 
-_POOLED = (["run"], ["rescore"], ["evolve"], ["calibrate"])
+_POOLED = (["run"], ["rescore"], ["evolve"], ["calibrate"], ["sample"])
 
 
 def _fail(message: object, status: int) -> NoReturn:

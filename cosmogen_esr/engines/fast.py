@@ -98,6 +98,16 @@ class FastEngine:
         fit = _as_fit(formula, point)
         return self._columns(formula, fit, self.predictions(formula, fit)) | own
 
+    def evaluate_many(self, formula: Formulas, points: Columns) -> Columns:
+        """Return the columns of one formula at many points, with `viable` and the `features`."""
+        fits = np.zeros(len(points["h"]), BEST_FIT)
+        fits["values"], fits["point"] = np.nan, np.column_stack([points[name] for name in NAMES])
+        for name in parameter_names(formula):
+            fits["values"][:, PARAMETER_NAMES.index(name)] = points[name]
+        predictions = self.predictions(formula[np.zeros(len(fits), np.int64)], fits)
+        more = {"viable": fits["verdict"] == Verdict.VIABLE, "features": predictions.features}
+        return self._columns(formula, fits, predictions) | more
+
     def fit(self, formulas: Formulas) -> Columns:
         priors, box = self.campaign.parameters.priors, self.fitter.box
         masks = free_masks(formulas, priors)

@@ -20,7 +20,7 @@ from cosmogen_esr.engines.columns import Status, failure, moved_scores, with_res
 from cosmogen_esr.engines.data import Data
 from cosmogen_esr.engines.fast import DERIVED_SCALARS, FastEngine
 from cosmogen_esr.engines.montepython import inputs
-from cosmogen_esr.engines.montepython.chains import best_step
+from cosmogen_esr.engines.montepython.chains import best_step, read_steps
 from cosmogen_esr.engines.montepython.checkout import find_checkout
 from cosmogen_esr.engines.montepython.launcher import SUPERVISION
 from cosmogen_esr.engines.protocol import Point, parameter_names, point_of
@@ -69,20 +69,47 @@ class MontePythonEngine:
             name: float(tested[f"pretest/{name}"][0]) for name in parameter_names(formula)
         }
 
-    def _run(self, plan: inputs.ChainPlan) -> Columns:
-        shutil.rmtree(self.folder, ignore_errors=True)
-        inputs.write_inputs(self.folder, plan, self.guide.campaign, self.data)
-        log = self.folder / "montepython.log"
+    def walk(self, formula: Formulas, start: Point, number: int) -> Columns:
+        """Return every step of a chain, with its `weight`. Each number has its own seed."""
+        campaign, plan = self.guide.campaign, inputs.plan_chain(formula, start, self.guide)
         try:
-            self._launch(plan, log)
+            self._launch(plan, number + 1)
+            weight, cost, steps = read_steps(self.folder / inputs.CHAIN_FOLDER)
+        except ModelError as error:
+            raise ModelError(f"{error}; see {self._log}") from None
+        steps = inputs.without_logarithms(steps)
+        found = {"weight": weight, "chi2": 2 * cost}
+        for name, x in start.items():
+            held = np.full(len(weight), x)
+            found[f"parameters/{name}"] = steps.get(CLASS_NAMES.get(name, name), held)
+        for name, column in inputs.chi2_columns(campaign).items():
+            found[f"chi2_by_data/{name}"] = steps[column]
+        if campaign.montepython.likelihoods:
+            for name, own in find_checkout(campaign.montepython).nuisance_parameters().items():
+                if own.step:
+                    low = -math.inf if own.low is None else own.low
+                    high = math.inf if own.high is None else own.high
+                    found[f"parameters/{name}"] = steps[name] * own.scale
+                    found[f"priors/{name}"] = np.array([[low, high]]) * own.scale
+        return found | {f"derived/{name}": steps[name] for name in DERIVED_SCALARS}
+
+    @property
+    def _log(self) -> Path:
+        return self.folder / "montepython.log"
+
+    def _run(self, plan: inputs.ChainPlan) -> Columns:
+        try:
+            self._launch(plan)
             return self._row(plan, best_step(self.folder / inputs.CHAIN_FOLDER))
         except ModelError as error:
-            return failure("montepython", f"{error}; see {log}")
+            return failure("montepython", f"{error}; see {self._log}")
 
-    def _launch(self, plan: inputs.ChainPlan, log: Path) -> None:
-        campaign = self.guide.campaign
+    def _launch(self, plan: inputs.ChainPlan, number: int = 0) -> None:
+        campaign, log = self.guide.campaign, self._log
+        shutil.rmtree(self.folder, ignore_errors=True)
+        inputs.write_inputs(self.folder, plan, campaign, self.data)
         supervision = {
-            "seed": zlib.crc32(plan.formula.text()[0]) + (campaign.seed << 32),
+            "seed": zlib.crc32(plan.formula.text()[0], number) + (campaign.seed << 32),
             "time_limit": campaign.class_time_limit,
             "parent": os.getpid(),
         }
