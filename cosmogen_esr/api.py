@@ -147,7 +147,11 @@ def export_row(
 
 
 def calibrate(
-    output: str | Path, *, perturbations: Perturbations = "ppf", progress: Progress = no_progress
+    output: str | Path,
+    *,
+    perturbations: Perturbations = "ppf",
+    transfer: bool = False,
+    progress: Progress = no_progress,
 ) -> None:
     """Remake a calibration of the fast engine that ships with the package."""
     from cosmogen_esr.campaign import preparing
@@ -155,7 +159,7 @@ def calibrate(
 
     with open_pool() as pool:
         if pool is not None:
-            preparing.remake_calibration(user_path(output), perturbations, pool, progress)
+            preparing.remake_calibration(user_path(output), perturbations, transfer, pool, progress)
 
 
 def evolve(

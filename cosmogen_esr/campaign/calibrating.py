@@ -13,6 +13,7 @@ from cosmogen_esr.campaign.units import Unit, UnitStore, complete
 from cosmogen_esr.engines.calibration import Coverage, regress
 from cosmogen_esr.engines.data import Solver
 from cosmogen_esr.engines.design import DesignPoint, design
+from cosmogen_esr.engines.transfer import TransferRange, measure_transfer, save_transfer
 from cosmogen_esr.errors import CosmogenError, ModelError
 from cosmogen_esr.progress import Progress
 
@@ -38,3 +39,20 @@ def calibrate(
         observables = np.array([results[i]["observables"] for i in range(len(points))])
         regress(points, coverage.neutrino_mass, observables).save(target)
         shutil.rmtree(store.folder.parent)
+
+
+def tabulate_transfer(
+    covered: TransferRange, time_limit: float, target: Path, pool: Pool, progress: Progress
+) -> None:
+    """Run CLASS for the linear spectrum across a range, and write the table."""
+    jobs = [partial(measure_transfer, x, covered.neutrino_mass, time_limit) for x in covered.runs]
+    found = {}
+    try:
+        for index, result in pool.run(enumerate(jobs)):
+            found[index] = result
+            progress("calibrate", len(found), len(jobs))
+    except ModelError as error:
+        raise CosmogenError(
+            f"cannot tabulate the matter spectrum for {covered}: {error}."
+        ) from None
+    save_transfer([found[index] for index in range(len(jobs))], target)

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from cosmogen_esr.arrays import Columns
 from cosmogen_esr.campaign.drawing import MOST_OUTSIDE, Drawn
 from cosmogen_esr.inference.posterior import ClassCheck, Posterior
+from cosmogen_esr.likelihoods.registry import shear_name
 
 _CONVERGED = 0.05  # in R − 1
 _MISSED = 1.0  # in ln Z
@@ -38,9 +41,10 @@ def _of_fast_engine(drawn: Drawn, fit: Columns) -> Iterator[str]:
             f"{drawn.extension_runs} further runs of CLASS. Raise --extension-runs."
         )
     elif draws.weights @ ~draws.columns["trusted"] > 0.5:
-        yield "The model fits so badly that the fast engine's χ² may be off by more than 1."
+        early = ", or has so much early dark energy," if shear_name(drawn.target.campaign) else ""
+        yield f"The model fits so badly{early} that the fast engine's χ² may be off by more than 1."
     # Both must hold: the fit's evidence is approximate, and no draw need be near a sharp peak.
-    gap, best = fit["log_evidence"][0] - draws.log_evidence, fit["chi2"][0]
+    gap, best = fit.get("log_evidence", [np.inf])[0] - draws.log_evidence, fit["chi2"][0]
     if gap > _MISSED and draws.columns["chi2"].min() > best + len(draws.priors):
         yield (
             f"No draw is near the best fit, whose χ² is {best:.1f}, so the sampler may have missed "

@@ -8,7 +8,7 @@ from typing import Any
 
 from cosmogen_esr.cache import cache_folder
 from cosmogen_esr.campaign.baselines import baseline_priors
-from cosmogen_esr.campaign.calibrating import calibrate
+from cosmogen_esr.campaign.calibrating import calibrate, tabulate_transfer
 from cosmogen_esr.campaign.jobs import compile_job
 from cosmogen_esr.campaign.pool import Pool
 from cosmogen_esr.engines.calibration import Coverage, coverage_of
@@ -16,6 +16,7 @@ from cosmogen_esr.engines.class_build import check_tools, class_folder, class_id
 from cosmogen_esr.engines.class_solver import ClassSolver, shared_input
 from cosmogen_esr.engines.data import planted
 from cosmogen_esr.engines.montepython.checkout import find_checkout
+from cosmogen_esr.engines.transfer import TransferRange, transfer_range
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.likelihoods.registry import (
     REGISTRY,
@@ -24,6 +25,7 @@ from cosmogen_esr.likelihoods.registry import (
     ensure_data,
     ensure_files,
     replaced_by_montepython,
+    shear_name,
 )
 from cosmogen_esr.progress import Progress
 from cosmogen_esr.settings.choices import EngineName, Perturbations
@@ -47,9 +49,27 @@ def _needs_class(campaign: Campaign, engines: Collection[EngineName]) -> bool:
     return bool(engines) and (set(engines) != {"fast"} or not coverage_of(campaign).file.exists())
 
 
-def check(campaign: Campaign, engines: Collection[EngineName]) -> None:
+def _check_shear(campaign: Campaign, engines: Collection[EngineName], one_model: bool) -> None:
+    if (name := shear_name(campaign)) is None:
+        return
+    if campaign.mock:
+        raise InputError(f'[mock] cannot replace "{name}". Use "kids1000-s8" in its place.')
+    if not one_model:
+        raise InputError(
+            f'"{name}" is for one model at a time, in `evaluate`, `fit` and `sample`. To search, '
+            'use "kids1000-s8" or "kids-legacy-s8" in its place; then fit the best models with it.'
+        )
+    if "montepython" in engines:
+        raise InputError(
+            f'the montepython engine does not take "{name}". Use the fast or class engine, or '
+            'put "kv450_cf_likelihood_public" in montepython.likelihoods in its place.'
+        )
+
+
+def check(campaign: Campaign, engines: Collection[EngineName], one_model: bool = False) -> None:
     """Refuse a campaign that these engines could not finish, before any long work."""
     data_names(campaign)
+    _check_shear(campaign, engines, one_model)
     if "montepython" in engines:
         replaced_by_montepython(campaign)
         find_checkout(campaign.montepython)
@@ -82,6 +102,16 @@ def _calibrate(
     calibrate(coverage, solver, target, pool, progress)
 
 
+def ensure_transfer(campaign: Campaign, pool: Pool, progress: Progress) -> None:
+    """Tabulate the linear spectrum for cosmic shear, unless a table covers the campaign."""
+    if shear_name(campaign):
+        covered = transfer_range(campaign)
+        if not covered.file.exists():
+            progress("Tabulating the matter spectrum for these settings (once)", 0, 0)
+            build_class(progress)
+            tabulate_transfer(covered, campaign.class_time_limit, covered.file, pool, progress)
+
+
 def prepare(
     campaign: Campaign, engines: Collection[EngineName], pool: Pool, progress: Progress
 ) -> None:
@@ -101,13 +131,19 @@ def install(source: Path | None, progress: Progress) -> Path:
     if source is not None and not source.is_dir():
         raise InputError(f"there is no folder {source}.")
     check_tools()
+    wanted = [name for name, data_set in REGISTRY.items() if not data_set.in_montepython]
+    if source and (source / "montepython" / "MontePython.py").is_file():
+        for name in REGISTRY.keys() - wanted:
+            ensure_files(name, source)
+        source = None  # a checkout holds nothing else
     absent: dict[str, InputError] = {}
     for name in REGISTRY:
         try:
             ensure_files(name, source)
         except InputError as error:
-            absent[name] = error
-    if absent and (source is None or len(absent) == sum(bool(x.files) for x in REGISTRY.values())):
+            if name in wanted:
+                absent[name] = error
+    if absent and (source is None or len(absent) == sum(bool(REGISTRY[x].files) for x in wanted)):
         raise next(iter(absent.values()))
     if absent:  # a folder of the collaborations' own files need not hold every data set
         progress(f"{source} lacks the files of {', '.join(absent)}", 0, 0)
@@ -116,8 +152,12 @@ def install(source: Path | None, progress: Progress) -> Path:
 
 
 def remake_calibration(
-    target: Path, perturbations: Perturbations, pool: Pool, progress: Progress
+    target: Path, perturbations: Perturbations, of_transfer: bool, pool: Pool, progress: Progress
 ) -> None:
     if not target.parent.is_dir() or target.suffix != ".npz":
         raise InputError(f"{target} must be a .npz file in a folder that exists.")
-    _calibrate(Coverage(perturbations), CLASS_TIME_LIMIT, target, pool, progress)
+    if of_transfer:
+        build_class(progress)
+        tabulate_transfer(TransferRange(), CLASS_TIME_LIMIT, target, pool, progress)
+    else:
+        _calibrate(Coverage(perturbations), CLASS_TIME_LIMIT, target, pool, progress)

@@ -6,12 +6,11 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from cosmogen_esr.arrays import BoolArray, Columns
 from cosmogen_esr.cache import replacing
 from cosmogen_esr.campaign import preparing
 from cosmogen_esr.campaign.baselines import baseline
 from cosmogen_esr.campaign.cautions import cautions
-from cosmogen_esr.campaign.drawing import Workplace, checked, draw, evaluated
+from cosmogen_esr.campaign.drawing import Workplace, checked, draw
 from cosmogen_esr.campaign.folder import conflicts, locked
 from cosmogen_esr.campaign.markov import gelman_rubin, markov_draws
 from cosmogen_esr.campaign.pool import Pool
@@ -25,6 +24,7 @@ from cosmogen_esr.inference.posterior import BASELINE, FILE_NAME, Posterior
 from cosmogen_esr.inference.region import Region, viable_part
 from cosmogen_esr.inference.summary import statistics, write_chains, write_summary
 from cosmogen_esr.progress import Progress
+from cosmogen_esr.settings.choices import EngineName
 from cosmogen_esr.settings.schema import Campaign
 
 _CLASS_CALLS = 8
@@ -72,9 +72,8 @@ def sample(
     campaign = campaign.model_copy(update={"check": ()})
     model, lambda_cdm = Target(campaign, parse(text)), Target(*baseline(campaign))
     is_chained = options.engine == "montepython"
-    preparing.check(
-        campaign, ["montepython" if is_chained else "class" if options.checks else "fast"]
-    )
+    engine: EngineName = "montepython" if is_chained else "class" if options.checks else "fast"
+    preparing.check(campaign, [engine], one_model=True)
     with locked(output):
         output = output.absolute()
         _claim(output, _settings(model, options))
@@ -95,6 +94,7 @@ def _prepare(campaign: Campaign, options: Options, pool: Pool, progress: Progres
     if options.engine != "montepython" and campaign.montepython.changes_likelihood:
         progress("Leaving out what [montepython] adds, which needs --engine montepython", 0, 0)
     preparing.ensure_calibration(campaign, pool, progress)
+    preparing.ensure_transfer(campaign, pool, progress)
     if options.checks or options.engine == "montepython":
         preparing.build_class(progress)
 
@@ -106,19 +106,16 @@ def _text(target: Target) -> str:
 def _posterior(
     target: Target, options: Options, place: Workplace, must_vary: bool = False
 ) -> Posterior:
-    campaign, fit = target.campaign, target.engine.fit(target.formula)
+    campaign, fit = target.campaign, target.fit()
     row_of(target.formula, campaign, fit)  # refuses a model that is viable nowhere
     region = Region(target.priors(fit), campaign.parameters.fixed)
     if must_vary and not region.priors:
         raise InputError("the campaign fixes every parameter, so there is nothing to sample.")
 
-    def is_viable(points: Columns) -> BoolArray:
-        return evaluated(target, points, place.pool)["viable"]
-
     best = {name: (x.low + x.high) / 2 for name, x in region.priors.items()}  # for those not fitted
     best |= point_of(campaign, fit)
     own = [name for name in region.priors if name not in campaign.parameters.fitted]
-    viable = viable_part(region, own, is_viable, best)
+    viable = viable_part(region, own, target.is_viable, best)
     effort = Effort(options.live_points, options.samples)
     drawn = draw(target, viable, best, effort, options.extension_runs, place)
     draws, check, r_minus_1 = drawn.draws, None, None

@@ -23,14 +23,15 @@ from cosmogen_esr.cosmology.history import History, history_of
 from cosmogen_esr.cosmology.parameters import NAMES
 from cosmogen_esr.engines.calibration import Coverage, coverage_of
 from cosmogen_esr.engines.protocol import Point, formula_values, parameter_names
-from cosmogen_esr.engines.registry import engine_for, fast_engine
+from cosmogen_esr.engines.registry import engine_for, fast_engine, with_any_shear
 from cosmogen_esr.errors import CosmogenError, InputError, ModelError, unknown_name
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.operators import PARAMETER_NAMES
 from cosmogen_esr.expressions.parsing import parse
+from cosmogen_esr.likelihoods.registry import shear_name
 from cosmogen_esr.progress import Progress
 from cosmogen_esr.settings.choices import EngineName
-from cosmogen_esr.settings.schema import Campaign, check_limits
+from cosmogen_esr.settings.schema import ALIGNMENT, Campaign, Range, check_limits
 
 
 def evaluate(
@@ -43,7 +44,7 @@ def evaluate(
 ) -> Row:
     """Return the χ² of a formula at one point, whatever the pre-test would say of it."""
     formula = parse(text)
-    preparing.check(campaign, [engine])
+    preparing.check(campaign, [engine], one_model=True)
     point = full_point(formula, campaign, at)
     checked_history(formula, campaign, point)
     coverage, chains = _prepare(campaign, engine, pool, progress), _new_chains_folder()
@@ -66,7 +67,7 @@ def fit(
     formula = parse(text)
     if output and engine != "montepython":
         raise InputError("--output is the folder for chains, and needs --engine montepython.")
-    preparing.check(campaign, [engine])
+    preparing.check(campaign, [engine], one_model=True)
     chains = claim_folder(output) if output else _new_chains_folder()
     coverage, threads = _prepare(campaign, engine, pool, progress), max(len(pool) // 2, 1)
     if engine == "montepython":
@@ -90,7 +91,7 @@ def fit(
 def _fast_baseline(campaign: Campaign, coverage: Coverage) -> Columns:
     """Fit ΛCDM once for all the formulas that a script tries."""
     settings, model = baseline(campaign)
-    return fast_engine(settings, coverage).fit(model)
+    return with_any_shear(fast_engine(settings, coverage)).fit(model)
 
 
 def checked_history(formula: Formulas, campaign: Campaign, point: Point) -> History:
@@ -109,6 +110,7 @@ def _prepare(campaign: Campaign, engine: EngineName, pool: Pool, progress: Progr
     """Get what an engine needs. Any calibration can guide CLASS, so none is made just for that."""
     if engine != "montepython" and campaign.montepython.changes_likelihood:
         progress("Leaving out what [montepython] adds, which needs --engine montepython", 0, 0)
+    preparing.ensure_transfer(campaign, pool, progress)
     if engine == "fast":
         preparing.ensure_calibration(campaign, pool, progress)
         return coverage_of(campaign)
@@ -132,7 +134,11 @@ def row_of(
 
 def full_point(formula: Formulas, campaign: Campaign, at: Mapping[str, float]) -> Point:
     """Return the given values with the campaign's fixed ones, refusing any gap or leftover."""
-    needed = (*parameter_names(formula), *NAMES)
+    needed, point = [*parameter_names(formula), *NAMES], campaign.parameters.fixed
+    if shear_name(campaign):
+        needed.append(ALIGNMENT)
+        if not isinstance(alignment := campaign.parameters.A_IA, Range):
+            point[ALIGNMENT] = alignment
     for name, value in at.items():
         if name not in needed:
             unused = f"the formula has no {name}, so its value would be ignored."
@@ -146,7 +152,7 @@ def full_point(formula: Formulas, campaign: Campaign, at: Mapping[str, float]) -
                 check_limits(name, value)
             except ValueError as error:
                 raise InputError(str(error)) from None
-    point = campaign.parameters.fixed | dict(at)
+    point |= at
     if missing := [name for name in needed if name not in point]:
         example = " ".join(f"{name}=VALUE" for name in missing)
         raise InputError(f"the campaign does not fix {', '.join(missing)}. Add --at {example}.")

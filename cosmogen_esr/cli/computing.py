@@ -27,7 +27,8 @@ def install(*, source: Annotated[Path | None, Parameter(name="--from")] = None) 
     """Build CLASS and get the data now, for nodes that are offline.
 
     Args:
-        source: Take the archives, or the data files, from this folder.
+        source: Take the archives, or the data files, from this folder. MontePython's checkout
+            gives `kv450`.
     """
     display.note(f"CLASS and the data are in {api.install(source, progress=ProgressBars())}")
 
@@ -130,12 +131,15 @@ def fit(
 
 
 @app.command
-def calibrate(*, output: Path, perturbations: Perturbations = "ppf") -> None:
+def calibrate(
+    *, output: Path, perturbations: Perturbations = "ppf", transfer: bool = False
+) -> None:
     """Remake a calibration of the fast engine that ships with the package.
 
     Args:
         output: The .npz file to write.
         perturbations: Which of the two.
+        transfer: Remake the table of the linear matter spectrum, for cosmic shear, instead.
     """
     with ProgressBars() as bars:
-        api.calibrate(output, perturbations=perturbations, progress=bars)
+        api.calibrate(output, perturbations=perturbations, transfer=transfer, progress=bars)

@@ -53,6 +53,22 @@ def outputs_of(solver: Any) -> dict[str, Any]:
     }
 
 
+def power_of(solver: Any) -> dict[str, Any]:
+    """Return what cosmic shear needs as well: the linear spectrum, and the densities."""
+    power, k, z = solver.get_pk_and_k_and_z(nonlinear=False)
+    table = solver.get_background()
+    is_late, neutrino = table["z"] < _LARGEST_REDSHIFT, table["(.)rho_ncdm[0]"]
+    matter = table["(.)rho_b"] + table["(.)rho_cdm"] + neutrino
+    return {
+        "power": power,
+        "k": k,
+        "power_z": z,
+        "matter": matter[is_late],
+        "dark_enthalpy": (table["(.)rho_fld"] * (1 + table["(.)w_fld"]))[is_late],
+        "neutrino_share": float(neutrino[-1] / matter[-1]),
+    }
+
+
 def main(build: Path, seconds: float) -> None:
     signal.alarm(math.ceil(seconds))  # holds even if the parent is killed
     answer = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
@@ -62,7 +78,7 @@ def main(build: Path, seconds: float) -> None:
     solver.set(json.load(sys.stdin))
     try:
         solver.compute()
-        outputs = outputs_of(solver)
+        outputs = outputs_of(solver) | (power_of(solver) if "z_max_pk" in solver.pars else {})
     except classy.CosmoError as error:
         sys.stderr.write("\n" + " ".join(error.message.rpartition("=>")[2].split()))
         sys.exit(REFUSED)

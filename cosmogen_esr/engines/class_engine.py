@@ -15,8 +15,8 @@ from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.likelihoods.likelihood import chi2_of_observables
 from cosmogen_esr.likelihoods.observables import SIZE, position
 
-_CONVERGED = 0.05  # in χ²; well under CLASS's own noise
-_MAX_ROUNDS = 6
+CONVERGED = 0.05  # in χ²; well under CLASS's own noise
+MAX_ROUNDS = 6
 # Steps that move the spectra by many times CLASS's noise.
 _STEPS = Cosmology(
     h=3e-3, omega_cdm=1e-3, omega_b=1e-4, n_s=4e-3, tau_reio=2e-3, logA=4e-3, A_planck=2e-3
@@ -33,7 +33,7 @@ class ClassEngine:
 
     def evaluate(self, formula: Formulas, point: Point) -> Columns:
         try:
-            return self._scored(self.guide.evaluate(formula, point), self._solve(formula, point))
+            return self.scored(self.guide.evaluate(formula, point), self.solve(formula, point))
         except ModelError as error:
             return failure("class", str(error))
 
@@ -46,22 +46,22 @@ class ClassEngine:
             return guess
         from_fast, tried = {"chi2_fast": guess["chi2_fast"]}, []
         try:
-            for _ in range(_MAX_ROUNDS):
+            for _ in range(MAX_ROUNDS):
                 point = point_of(campaign, guess)
-                observables = self._solve(formula, point)
-                tried.append(self._scored(guess, observables))
-                correction = self._correction(formula, point, observables, bool(guess["trusted"]))
+                observables = self.solve(formula, point)
+                tried.append(self.scored(guess, observables))
+                correction = self.correction(formula, point, observables, bool(guess["trusted"]))
                 guess = FastEngine(campaign, self.guide.calibration, self.data, correction).fit(
                     formula
                 )
-                if not guess["chi2"] < min(fit["chi2"] for fit in tried) - _CONVERGED:
+                if not guess["chi2"] < min(fit["chi2"] for fit in tried) - CONVERGED:
                     break
         except ModelError as error:
             if not tried:
                 return failure("class", str(error)) | from_fast
         return min(tried, key=lambda fit: float(fit["chi2"][0])) | from_fast
 
-    def _solve(self, formula: Formulas, point: Point) -> FloatArray:
+    def solve(self, formula: Formulas, point: Point) -> FloatArray:
         return self.solver(*model_at(self.guide.campaign.ansatz, formula, point))
 
     def _error(self, formula: Formulas, point: Point, observables: FloatArray) -> FloatArray:
@@ -69,7 +69,7 @@ class ClassEngine:
             *model_at(self.guide.campaign.ansatz, formula, point)
         )
 
-    def _correction(
+    def correction(
         self, formula: Formulas, point: Point, observables: FloatArray, is_trusted: bool
     ) -> FloatArray:
         """Match the guide to CLASS at a point and, outside its calibrated range, its slopes too."""
@@ -77,11 +77,11 @@ class ClassEngine:
         for name in () if is_trusted else self.guide.campaign.parameters.fitted:
             step = getattr(_STEPS, name)
             moved = {**point, name: point[name] + step}
-            moved_error = self._error(formula, moved, self._solve(formula, moved))
+            moved_error = self._error(formula, moved, self.solve(formula, moved))
             slopes[:, NAMES.index(name)] = (moved_error - error) / step
         return np.column_stack([error - slopes @ [point[name] for name in NAMES], slopes])
 
-    def _scored(self, row: Columns, observables: FloatArray) -> Columns:
+    def scored(self, row: Columns, observables: FloatArray) -> Columns:
         chi2, fitted = chi2_of_observables(self.data.every, observables), self.data.fitted
         derived = {name: observables[position(name)] for name in DERIVED_SCALARS}
         checks = zip(self.data.checked, chi2[len(fitted) :, None], strict=True)

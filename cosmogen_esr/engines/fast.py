@@ -106,6 +106,7 @@ class FastEngine:
             fits["values"][:, PARAMETER_NAMES.index(name)] = points[name]
         predictions = self.predictions(formula[np.zeros(len(fits), np.int64)], fits)
         more = {"viable": fits["verdict"] == Verdict.VIABLE, "features": predictions.features}
+        more |= {"residuals": predictions.residuals, "density": fits["density"]}
         return self._columns(formula, fits, predictions) | more
 
     def fit(self, formulas: Formulas) -> Columns:

@@ -12,6 +12,9 @@ from cosmogen_esr.engines.data import data_for, reads_spectra, real_data
 from cosmogen_esr.engines.fast import FastEngine
 from cosmogen_esr.engines.montepython.engine import MontePythonEngine
 from cosmogen_esr.engines.protocol import Engine
+from cosmogen_esr.engines.shear import class_shear, fast_shear
+from cosmogen_esr.engines.shear_engines import ClassShearEngine, FastShearEngine
+from cosmogen_esr.likelihoods.registry import shear_name
 from cosmogen_esr.settings.choices import EngineName
 from cosmogen_esr.settings.schema import Campaign
 
@@ -31,12 +34,20 @@ def engine_for(
     """
     fast = fast_engine(campaign, coverage)
     if name == "fast":
-        return fast
+        return with_any_shear(fast)
     solver = class_solver(campaign, threads)
     data = data_for(campaign, solver.cached)
     if name == "montepython":
         return MontePythonEngine(fast, data, chains, threads)
-    return ClassEngine(fast, solver, data)
+    engine = ClassEngine(fast, solver, data)
+    if not shear_name(campaign):
+        return engine
+    guide = FastShearEngine(fast, fast_shear(campaign))
+    return ClassShearEngine(engine, class_shear(campaign, threads), guide)
+
+
+def with_any_shear(fast: FastEngine) -> Engine:
+    return FastShearEngine(fast, fast_shear(fast.campaign)) if shear_name(fast.campaign) else fast
 
 
 def class_solver(campaign: Campaign, threads: int = 1) -> ClassSolver:

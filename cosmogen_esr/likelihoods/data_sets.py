@@ -11,11 +11,12 @@ class DataSet:
     description: str
     citation: str
     references: list[str]  # keys of references.bib
-    kind: Literal["spectra", "redshifts", "number"]
+    kind: Literal["spectra", "redshifts", "number", "shear"]
     measures: list[str]  # data that share one of these cannot be fitted together
-    reader: str  # module:function; it returns `Measurements` for redshifts, or else a `Likelihood`
+    reader: str  # module:function; it returns `Measurements`, a shear `Survey` or a `Likelihood`
     arguments: list[str | float] = field(default_factory=list)  # the reader's, before the files
     files: dict[str, str] = field(default_factory=dict)  # path in the carrier: SHA-256
+    in_montepython: bool = False  # its carrier is MontePython's checkout, and not the wheel
 
     @property
     def bibtex(self) -> dict[str, str]:

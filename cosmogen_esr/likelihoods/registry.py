@@ -1,6 +1,7 @@
 """A campaign's data as likelihoods, by label."""
 
 from functools import lru_cache
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -20,6 +21,7 @@ from cosmogen_esr.likelihoods.selection import (
     fitted_selections,
     replaced_by_montepython,
 )
+from cosmogen_esr.likelihoods.shear import Survey, linear_part
 from cosmogen_esr.settings.data import DataEntry
 from cosmogen_esr.settings.schema import Campaign
 
@@ -35,7 +37,9 @@ __all__ = [
     "ensure_files",
     "fitted_data",
     "load_likelihood",
+    "load_survey",
     "replaced_by_montepython",
+    "shear_name",
 ]
 
 
@@ -50,6 +54,12 @@ def check_names(campaign: Campaign) -> tuple[str, ...]:
     return tuple(checked_selections(campaign))
 
 
+def shear_name(campaign: Campaign) -> str | None:
+    """Return the cosmic shear that a campaign fits or checks."""
+    names = (*data_names(campaign), *check_names(campaign))
+    return next((x for x in names if x in REGISTRY and REGISTRY[x].kind == "shear"), None)
+
+
 def fitted_data(campaign: Campaign) -> dict[str, Likelihood]:
     return {label: _load(chosen) for label, chosen in fitted_selections(campaign).items()}
 
@@ -62,6 +72,8 @@ def ensure_data(campaign: Campaign) -> None:
     """Get and read all of a campaign's data, so that a fault shows before any long work."""
     fitted_data(campaign)
     checked_data(campaign)
+    if name := shear_name(campaign):
+        ensure_files(name, Path(path) if (path := campaign.montepython.path) else None)
 
 
 def data_provenance(campaign: Campaign) -> dict[str, dict[str, Any]]:
@@ -84,12 +96,21 @@ def load_likelihood(name: str) -> Likelihood:
     return _load(Selection(DataEntry(name=name), ()))
 
 
+@lru_cache(maxsize=2)
+def load_survey(name: str) -> Survey:
+    with threadpool_limits(1):
+        survey: Survey = _read(name)
+        return survey
+
+
 @lru_cache(maxsize=32)
 def _load(selection: Selection) -> Likelihood:
     name = selection.source.name
     with threadpool_limits(1):  # or the last bits would depend on the number of cores
         if name is None:
             measurements = read_own_table(selection.source)
+        elif REGISTRY[name].kind == "shear":
+            return linear_part()
         elif REGISTRY[name].kind == "redshifts":
             measurements = parsed_once(name, lambda: _read(name))
         else:

@@ -19,6 +19,8 @@ from cosmogen_esr.settings.evolution import Evolve, Refine
 from cosmogen_esr.settings.tables import Count, Number, Table
 
 CLASS_TIME_LIMIT = 120.0  # seconds; a run takes about 4
+ALIGNMENT = "A_IA"
+"""The amplitude of intrinsic alignments, which only cosmic shear depends on."""
 
 
 def _rising(ends: tuple[float, float]) -> tuple[float, float]:
@@ -64,6 +66,7 @@ class Parameters(Table):
     tau_reio: Range | Number = PLANCK.tau_reio
     logA: Range | Number = PLANCK.logA
     A_planck: Range | Number = PLANCK.A_planck
+    A_IA: Range | Number = 1.0
 
     def prior(self, name: str) -> Prior:
         """Return a parameter's prior, whose ends are equal if it is fixed."""

@@ -15,7 +15,7 @@ def mock(name, seed=None, scale=1.0):
     return mocked(name, load_likelihood(name), TRUTH, seed, scale)
 
 
-@pytest.mark.parametrize("name", REGISTRY)
+@pytest.mark.parametrize("name", [name for name, x in REGISTRY.items() if x.kind != "shear"])
 def test_without_noise_the_truth_fits_perfectly(name):
     assert chi2_of_observables([mock(name, scale=0.1)], TRUTH)[0] == pytest.approx(0, abs=1e-9)
 

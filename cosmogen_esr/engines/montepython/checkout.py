@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 from cosmogen_esr.cosmology.parameters import NAMES
 from cosmogen_esr.errors import InputError, unknown_name
+from cosmogen_esr.likelihoods.files import CLONE
 from cosmogen_esr.settings.schema import MontePython, Range
 
-CLONE = "git clone https://github.com/brinckmann/montepython_public"
 _PARAMETER_LINE = re.compile(r"^data\.parameters\[['\"](.+?)['\"]\]\s*=\s*(\[.*?\])", re.MULTILINE)
 _EXPERIMENTS_LINE = re.compile(r"^data\.experiments\s*=\s*(\[.*?\])", re.MULTILINE)
 _NUISANCE_LINE = re.compile(r"^\w+\.use_nuisance\s*=\s*(\[.*?\])", re.MULTILINE)
