@@ -17,6 +17,7 @@ from cosmogen_esr.api import (
     rescore,
     run,
 )
+from cosmogen_esr.chance import significance
 from cosmogen_esr.errors import CosmogenError, InputError
 from cosmogen_esr.posteriors import open_posterior, sample, tension, tensions
 
@@ -55,6 +56,7 @@ __all__ = [
     "rescore",
     "run",
     "sample",
+    "significance",
     "tension",
     "tensions",
     "write_figures",

@@ -12,6 +12,7 @@ from cyclopts import CycloptsError
 
 from cosmogen_esr.cli import (  # noqa: F401  they add their commands
     browsing,
+    chance,
     computing,
     display,
     evolving,
@@ -23,7 +24,7 @@ from cosmogen_esr.cli.app import app
 from cosmogen_esr.cli.stopping import exit_at_once, is_first_rank, stop_on_signals
 from cosmogen_esr.errors import CosmogenError, InputError
 
-_POOLED = (["run"], ["rescore"], ["evolve"], ["calibrate"], ["sample"])
+_POOLED = (["run"], ["rescore"], ["evolve"], ["calibrate"], ["sample"], ["significance"])
 
 
 def _fail(message: object, status: int) -> NoReturn:
