@@ -16,12 +16,13 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from cosmogen_esr import api
+from cosmogen_esr import open_catalogue
 from cosmogen_esr.campaign import stages
 from cosmogen_esr.campaign.folder import RunFolder
 from cosmogen_esr.campaign.pool import Pool, open_pool
 from cosmogen_esr.campaign.screening import screen
 from cosmogen_esr.progress import no_progress
+from cosmogen_esr.report.page import write_report
 from cosmogen_esr.settings.reader import load_campaign
 
 MPIRUN = Path(sys.executable).with_name("mpirun")
@@ -93,7 +94,8 @@ def serial(folder, settings):
     campaign = load_campaign("tensions", settings)
     path = stages.run(campaign, folder, "refine", pool, no_progress)
     with timing(None, "report"):
-        models = api._reported(path).header.counts["models"]
+        write_report(catalogue := open_catalogue(path), folder / "report.html")
+    models = catalogue.header.counts["models"]
     del total["prepare"], total["confirm"]
     print(f"{models:,} models; CPU time, and the efficiency on 2, 16 and 128 ranks")
     print(f"{'':10}{'in all':>8}{'serial':>9}{'µs a model':>12}{'units':>7}{'longest':>9}")

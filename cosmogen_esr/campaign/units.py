@@ -32,7 +32,7 @@ class Unit:
 class UnitStore:
     """A file lists its columns as JSON, and then holds them, each with a checksum.
 
-    An .npz takes 150 µs of Python for each column, which is more than a fit.
+    An .npz would parse a header in Python for each of some fifty columns, at every reading.
     """
 
     folder: Path

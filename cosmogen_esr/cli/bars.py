@@ -12,6 +12,7 @@ class ProgressBars:
 
     def __init__(self) -> None:
         self._bar: tqdm[NoReturn] | None = None
+        self._last: tuple[str, int, int] | None = None
 
     def __call__(self, task: str, done: int, total: int) -> None:
         from tqdm import tqdm  # not at the top, where every command would wait for it
@@ -19,6 +20,9 @@ class ProgressBars:
         if total == 0:
             tqdm.write(task, file=sys.stderr)
             return
+        if (task, done, total) == self._last:  # a finished bar would be drawn again
+            return
+        self._last = task, done, total
         if self._bar is None:
             self._bar = tqdm(
                 desc=f"{task:9}",

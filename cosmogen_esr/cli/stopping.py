@@ -29,6 +29,7 @@ def stop_on_signals(can_resume: bool) -> None:
         if can_resume and not is_first_rank():
             time.sleep(_GRACE / 2)  # once one rank ends, the launcher kills the one that speaks
         advice = " Finished work is kept, and the same command resumes the run." * can_resume
+        display.note("")  # a bar may be on this line
         display.note(f"cosmogen-esr: stopped by {signal.Signals(number).name}.{advice}")
         if can_resume and not is_first_rank():
             exit_at_once()

@@ -33,10 +33,10 @@ def stand_in(monkeypatch):
                 is_counted = campaign.ansatz == "fluid"
                 fitted.extend([text] * is_counted)
                 if (offset := error(text, row["derived/w0"].item()) if is_counted else 0) is None:
-                    return failure("class", "CLASS: it broke")
+                    return failure(name, "CLASS: it broke")
                 by_data = {name: row[f"chi2_by_data/{name}"].item() for name in fast.data.fitted}
                 by_data["sh0es"] += offset
-                return with_results(row, "class", by_data, {})
+                return with_results(row, name, by_data, {})
 
             return fast if name == "fast" else SimpleNamespace(fit=fit)
 

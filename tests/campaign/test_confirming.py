@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import cosmogen_esr
+from cosmogen_esr.campaign import preparing
 from cosmogen_esr.errors import InputError
 from tests.support import assert_same_catalogue
 
@@ -104,6 +105,18 @@ def test_an_interrupted_confirmation_can_be_browsed_and_resumes_to_the_same(run,
     assert not finished & set(run.fitted)
     run(lambda *_: 0.1, folder="whole")
     assert_same_catalogue(tmp_path / "run", tmp_path / "whole")
+
+
+def test_chains_of_another_likelihood_are_chosen_by_the_screen_and_ranked_apart(run, monkeypatch):
+    monkeypatch.setattr(preparing, "find_checkout", lambda _: None)
+    settings = ["max_complexity=6", "confirm.engine=montepython", "montepython.start=pretest"]
+    screened = run(lambda *_: 0.0, *settings, "confirm.top=0", folder="screened")
+    catalogue = run(lambda text, _: 50.0 * len(text), *settings)
+    chosen = {row.id for row in [*screened.top(5), *screened.pareto()]}
+    assert {row.id for row in catalogue.top(100, fold=False)} == chosen
+    assert engines(catalogue.top(100, fold=False)) == {"montepython"}
+    others = ~catalogue.models["ranked"]
+    np.testing.assert_array_equal(catalogue.models["chi2"][others], screened.models["chi2"][others])
 
 
 def test_how_to_confirm_may_change_until_something_is_confirmed(run):

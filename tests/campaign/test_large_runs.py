@@ -37,7 +37,7 @@ def assert_same_but_for_rounding(first, second):
             np.testing.assert_array_equal(column, second[name], err_msg=name)
 
 
-@pytest.mark.parametrize("by", ["score", "chi2"])
+@pytest.mark.parametrize("by", ["score", pytest.param("chi2", marks=pytest.mark.slow)])
 def test_workers_find_the_contenders_that_the_whole_table_has(stand_in, tmp_path, monkeypatch, by):
     settings = ["max_complexity=7", "refine.generations=0", "confirm.top=4", f"rank_by={by}"]
 

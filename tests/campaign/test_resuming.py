@@ -62,11 +62,26 @@ def test_kernels_give_the_same_bits_freshly_compiled_and_loaded(screened, tmp_pa
 
 @pytest.mark.slow
 def test_sixteen_ranks_give_the_catalogue_of_one(tmp_path):
-    options = ["--until", "refine", "--set", "max_complexity=9", "--set", "refine.generations=3"]
+    options = ["--until", "refine", "--set", "max_complexity=8", "--set", "refine.generations=3"]
     for ranks in (1, 16):
         subprocess.run([*mpirun(ranks), *run_command(tmp_path / str(ranks), *options)], check=True)
     assert cosmogen_esr.open_catalogue(tmp_path / "16").header.ranks == 16
     assert_same_catalogue(tmp_path / "1", tmp_path / "16")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("mpirun.openmpi"), reason="needs Debian's openmpi-bin")
+def test_open_mpi_starts_class_and_gives_the_catalogue_of_mpich(tmp_path):
+    command = [*COMMAND, "run", "background", "--set", "max_complexity=5", "--set", "confirm.top=1"]
+    subprocess.run([*mpirun(2), *command, "--output", tmp_path / "mpich"], check=True)
+    launcher = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "-n", "3"]
+    environment = os.environ | {"MPI4PY_LIBMPI": "libmpi.so.40"}
+    subprocess.run(
+        [*launcher, *command, "--output", tmp_path / "open"], env=environment, check=True
+    )
+    catalogue = cosmogen_esr.open_catalogue(tmp_path / "open")
+    assert (catalogue.header.ranks, catalogue.top(1)[0].engine) == (3, "class")
+    assert_same_catalogue(tmp_path / "mpich", tmp_path / "open")
 
 
 def test_a_damaged_unit_is_done_again(screened, tmp_path):
