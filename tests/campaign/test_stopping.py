@@ -35,7 +35,9 @@ main()
 """
 
 
-@pytest.mark.parametrize("launcher", [[], mpirun(2)], ids=["alone", "mpirun"])
+@pytest.mark.parametrize(
+    "launcher", [pytest.param([], marks=pytest.mark.slow), mpirun(2)], ids=["alone", "mpirun"]
+)
 def test_sigterm_keeps_the_units_leaves_no_child_and_resumes(screened, tmp_path, launcher):
     command = [*launcher, sys.executable, "-c", STALLING, "run", "tensions", "--output", tmp_path]
     process = psutil.Popen([*command, *SETTINGS], stderr=subprocess.PIPE, text=True)
