@@ -23,11 +23,16 @@ def p_text(found: Significance) -> str:
     return f"p = {found.p_value:.{digits}f} ± {rough:.{digits}f} ({found.sigma:.1f}σ)"
 
 
-def verdict(found: Significance) -> str:
+def _verdict(found: Significance) -> str:
     return (
         f"The same search did as well in {found.as_good or 'none'} of "
         f"{counted(found.mocks, 'mock')} of ΛCDM: {p_text(found)}."
     )
+
+
+def headline(found: Significance) -> str:
+    best = f"Δχ² = {_signed(found.observed_delta_chi2)}"
+    return f"The closest fit among the enumerated models has {best}. {_verdict(found)}"
 
 
 def account(found: Significance) -> list[str]:
@@ -45,4 +50,4 @@ def account(found: Significance) -> list[str]:
         f"has {_signed(min(deltas))}."
     )
     limit = f"This many mocks cannot give a p below {found.p_value:.2g}; more tighten the limit."
-    return [observed, verdict(found), luck, *[limit] * (found.as_good == 0)]
+    return [observed, _verdict(found), luck, *[limit] * (found.as_good == 0)]

@@ -1,20 +1,39 @@
-"""The figure of a search's significance."""
+"""A search's significance, as a figure and as a section of the web page."""
+
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
-from scipy.special import chdtrc
 
+from cosmogen_esr.catalogue.catalogue import Catalogue
+from cosmogen_esr.catalogue.chance_wording import account, headline
+from cosmogen_esr.catalogue.tally import stored_significance
 from cosmogen_esr.inference.significance import Significance
 from cosmogen_esr.report.style import COLOURS, GREY, add_legend, new_axes
 
-CAPTION = (
+_CAPTION = (
     "How often the best of all models gains at least so much on ΛCDM, in mocks of ΛCDM. For "
     "scale, the grey curves are what one model chosen in advance would gain, with one, two or "
     "three parameters that are free on both sides of ΛCDM."
 )
 
 
+class Section(NamedTuple):
+    headline: str
+    paragraphs: list[str]
+    caption: str
+    figure: Figure
+
+
+def section_of(catalogue: Catalogue) -> Section | None:
+    """Return it, if `significance` has been run for this catalogue."""
+    found = stored_significance(catalogue)
+    return found and Section(headline(found), account(found), _CAPTION, survival(found))
+
+
 def survival(found: Significance) -> Figure:
+    from scipy.special import chdtrc  # which a page with no mocks need not wait for
+
     figure, axes = new_axes()
     gains, observed = -np.sort(found.mock_delta_chi2), -found.observed_delta_chi2
     shares = np.arange(found.mocks + 1) / found.mocks

@@ -15,6 +15,7 @@ from cosmogen_esr.catalogue.rows import Row
 from cosmogen_esr.catalogue.wording import counted, is_lambda_cdm
 from cosmogen_esr.errors import InputError, unknown_name
 from cosmogen_esr.report import curves, population
+from cosmogen_esr.report.chance import section_of
 from cosmogen_esr.report.files import output_folder
 from cosmogen_esr.report.style import COLOURS, add_legend, save_figure
 
@@ -103,6 +104,8 @@ def figures(catalogue: Catalogue, models: Sequence[int | str] = ()) -> dict[str,
     made = {name: plot.figure for name, plot in catalogue_plots(catalogue, leaders).items()}
     if rows:
         made |= history_figures(catalogue, rows, curves.for_paper)
+    if chance := section_of(catalogue):
+        made["significance"] = chance.figure
     for number, panel in enumerate(catalogue.residuals(), 1):
         if any(row.id in panel.models for row in rows):
             name = re.sub(r"[^A-Za-z0-9]+", "-", f"residuals {number} {panel.data}"[:60])

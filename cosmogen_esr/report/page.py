@@ -16,6 +16,7 @@ from cosmogen_esr.catalogue.residuals import FEATURED
 from cosmogen_esr.catalogue.rows import Row
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.report import curves
+from cosmogen_esr.report.chance import section_of
 from cosmogen_esr.report.citations import credits
 from cosmogen_esr.report.exports import as_bibtex
 from cosmogen_esr.report.figures import catalogue_plots, history_figures
@@ -73,6 +74,7 @@ def _contents(catalogue: Catalogue) -> dict[str, Any]:
         "finding": finding.finding(catalogue, rows),
         "challenger": finding.challenger(rows),
         "cautions": finding.cautions(catalogue, rows),
+        "chance": section_of(catalogue),
         "board": _table([*rows, *catalogue.baselines], by),
         "footnotes": tables.footnotes(rows, by),
         "front": sorted(fronts, key=lambda row: (row.n_parameters, row.complexity)),

@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pytest
 from filelock import FileLock
+from markupsafe import escape
 from scipy import stats
 
 import cosmogen_esr
@@ -16,6 +17,9 @@ from cosmogen_esr.campaign import significance as repeating
 from cosmogen_esr.catalogue import tally
 from cosmogen_esr.catalogue.chance_wording import p_text
 from cosmogen_esr.catalogue.tally import Tally, stored_significance
+from cosmogen_esr.report import page
+from cosmogen_esr.report.chance import section_of
+from cosmogen_esr.report.page import write_report
 from tests.catalogue.samples import FORMAT_1
 from tests.support import COMMAND, mpirun
 
@@ -54,6 +58,15 @@ def test_the_command_counts_the_mocks_that_match_the_screens_best(cli, copy):
     assert (
         "none of 9 mocks of ΛCDM: p < 0.29 at 95%" in cli("significance", folder, "--mocks", 9)[1]
     )
+
+
+def test_the_page_in_a_runs_folder_shows_it_once_it_has_been_run(tmp_path, monkeypatch):
+    assert section_of(small_run(tmp_path)) is None
+    (tmp_path / "report.html").touch()
+    monkeypatch.setattr(page, "write_report", write_report)
+    monkeypatch.setattr(page, "FEATURED", 2)  # each row takes time to typeset
+    text = p_text(significance(tmp_path, 3))
+    assert str(escape(text)) in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_p_and_its_error_follow_the_binomial():
