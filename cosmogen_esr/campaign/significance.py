@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -43,6 +43,7 @@ class _Job(NamedTuple):
     ids: IntArray
 
 
+@lru_cache(maxsize=4)
 def ensemble_of(campaign: Campaign) -> Ensemble:
     return Ensemble(fast_engine(campaign, coverage_of(campaign)), *baseline(campaign))
 

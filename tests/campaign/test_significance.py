@@ -127,6 +127,14 @@ def test_a_result_follows_its_search_and_is_never_shown_for_another(tmp_path):
     assert len(list((tmp_path / "moved").glob("significance-*.json"))) == 2
 
 
+def test_mock_data_get_mocks_with_their_errors_and_other_noise(tmp_path):
+    planted = 'mock={formula = "a**0.2", noise = true, error_scale = 0.1}'
+    best = small_run(tmp_path, planted).top(1, "chi2")[0]
+    found = significance(tmp_path, 8)
+    assert found.observed_delta_chi2 == pytest.approx(best.delta_chi2, abs=1e-4)
+    assert found.observed_delta_chi2 < -30 < -12 < min(found.mock_delta_chi2) < -1
+
+
 def test_a_damaged_result_is_made_again_and_a_second_call_is_refused(copy):
     folder = copy()
     found = significance(folder, 2)

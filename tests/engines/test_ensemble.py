@@ -1,5 +1,3 @@
-from functools import cache
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -18,7 +16,6 @@ PLANCK = '"planck-lite", "planck-lowt", "planck-lowe"'
 EVERY_KIND = f'data=[{PLANCK}, "planck-lensing", "desi-dr2", "union3", "kids1000-s8"]'
 
 
-@cache
 def ensemble(name, *overrides):
     return ensemble_of(load_campaign(name, overrides))
 

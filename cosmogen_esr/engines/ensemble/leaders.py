@@ -46,7 +46,7 @@ def _lead(
     """Fit the most promising models, until no other's bound is below the best fit."""
     best, widening, count = (0.0, NOBODY), 1.0, _FIRST_FITS
     is_fitted = np.zeros(len(formulas), np.bool_)
-    while len(rows := np.flatnonzero((estimated - widening * margins < best[0]) & ~is_fitted)):
+    while len(rows := np.flatnonzero(~(is_fitted | (estimated - widening * margins >= best[0])))):
         rows = rows[np.argsort(estimated[rows], kind="stable")[:count]]
         deltas = screen.fit(formulas[rows]).chi2 - baseline
         best = min(best, (deltas.min(), rows[deltas == deltas.min()].min()))
