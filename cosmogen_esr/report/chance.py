@@ -27,8 +27,9 @@ class Section(NamedTuple):
 
 def section_of(catalogue: Catalogue) -> Section | None:
     """Return it, if `significance` has been run for this catalogue."""
-    found = stored_significance(catalogue)
-    return found and Section(headline(found), account(found), _CAPTION, survival(found))
+    if (found := stored_significance(catalogue)) is None:
+        return None
+    return Section(headline(found), account(found), _CAPTION, survival(found))
 
 
 def survival(found: Significance) -> Figure:
