@@ -198,7 +198,7 @@ def checked(drawn: Drawn, calls: int, place: Workplace) -> tuple[Draws, ClassChe
     varying = {
         name: (x, std)
         for name, x in (draws.coordinates | derived_of(draws)).items()
-        if (std := draws.std(x)) > 1e-9 * abs(draws.mean(x))
+        if (std := draws.std(x))
     }
     shifts = [abs(better.mean(x) - draws.mean(x)) / std for x, std in varying.values()]
     errors = [

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from cosmogen_esr import posteriors
+from cosmogen_esr.catalogue.wording import counted
 from cosmogen_esr.cli import display
 from cosmogen_esr.cli.app import Campaign, Formula, Json, Overrides, app
 from cosmogen_esr.cli.bars import ProgressBars
@@ -116,9 +117,9 @@ def _remarks(posterior: Posterior) -> list[str]:
         lines.append(f"{posterior.extension_runs} runs of CLASS extended the calibration.")
     if check := posterior.class_check:
         lines.append(
-            f"At {check.calls - check.failed} draws, CLASS's χ² is {check.mean:+.2f} from the fast "
-            f"engine's, with a scatter of {check.scatter:.2f}. Reweighting moved no mean by more "
-            f"than {check.shift:.2f}σ."
+            f"At {counted(check.calls - check.failed, 'draw')}, CLASS's χ² is {check.mean:+.2f} "
+            f"from the fast engine's, with a scatter of {check.scatter:.2f}. Reweighting moved the "
+            f"means by up to {check.shift:.2f}σ."
         )
     if posterior.r_minus_1 is not None:
         lines.append(f"R − 1 = {posterior.r_minus_1:.3f}.")

@@ -11,6 +11,7 @@ from cosmogen_esr.arrays import Columns, FloatArray, IntArray
 from cosmogen_esr.expressions.space import Prior
 
 LOG = "log10_"
+_ROUNDING = 1e-9
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -43,7 +44,10 @@ class Draws:
         return float(column[0] + self.weights @ (column - column[0]))  # exact for a constant
 
     def std(self, column: FloatArray) -> float:
-        return math.sqrt(self.mean((column - self.mean(column)) ** 2))
+        """Return the standard deviation, or 0 if only rounding makes the column vary."""
+        mean = self.mean(column)
+        std = math.sqrt(max(self.mean((column - mean) ** 2), 0))
+        return std if std > _ROUNDING * abs(mean) else 0.0
 
     def picked(self, count: int, seed: int) -> IntArray:
         """Return rows drawn by weight, and spread evenly along the first parameter.

@@ -49,7 +49,7 @@ def _cell(posterior: Posterior, name: str, even: str, uneven: str) -> str:
     mean = posterior.mean[name]
     above, below = posterior.upper[name] - mean, mean - posterior.lower[name]
     width = (above + below) / 2
-    if not width:
+    if not (width and posterior.std[name]):
         return f"{mean:.6g}"
     if abs(above - below) < 0.1 * width:
         return even.format(rounded(mean, width), rounded(width, width))
