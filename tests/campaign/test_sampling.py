@@ -14,11 +14,14 @@ from scipy.special import logsumexp
 import cosmogen_esr
 from cosmogen_esr.campaign import drawing, preparing, sampling
 from cosmogen_esr.campaign.pool import local_pool
+from cosmogen_esr.engines import class_engine
+from cosmogen_esr.engines.class_solver import ClassSolver
 from cosmogen_esr.engines.montepython.engine import MontePythonEngine
 from cosmogen_esr.engines.pointwise import Target
 from cosmogen_esr.errors import ModelError
 from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.inference import nested
+from cosmogen_esr.likelihoods.likelihood import chi2_of_observables
 from cosmogen_esr.progress import no_progress
 from cosmogen_esr.settings.reader import load_campaign
 from tests.support import COMMAND, PAPER_MODEL, engine_of, full, mpirun
@@ -145,20 +148,22 @@ def test_a_stopped_sample_resumes_to_the_same_chain_on_any_pool(posterior, tmp_p
 
 
 def test_class_reweights_both_models_and_a_longer_check_keeps_its_runs(
-    posterior, folder, monkeypatch
+    posterior, folder, fast, monkeypatch
 ):
+    """The fast engine, with 3 added to its χ², stands in for CLASS."""
     calls = []
 
-    def solve(self, formula, point):
-        calls.append(point)
-        if len(calls) == 1:
+    def solve(self, history, cosmology):
+        calls.append(cosmology)
+        if calls[0] is cosmology:
             raise ModelError("out of luck")
+        return fast.observables(history, cosmology)
 
-    def scored(self, row, observables):
-        return row | {"chi2": row["chi2"] + 3}
+    def chi2(likelihoods, observables):
+        return chi2_of_observables(likelihoods, observables) + 3 / len(likelihoods)
 
-    monkeypatch.setattr("cosmogen_esr.engines.class_engine.ClassEngine._solve", solve)
-    monkeypatch.setattr("cosmogen_esr.engines.class_engine.ClassEngine._scored", scored)
+    monkeypatch.setattr(ClassSolver, "__call__", solve)
+    monkeypatch.setattr(class_engine, "chi2_of_observables", chi2)
     first = sample(folder, class_calls=3)
     assert (first.engine, first.class_check.failed) == ("class", 1)
     assert any("CLASS failed at 1 of 3" in note for note in first.notes)
