@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from cosmogen_esr.api import (
     compare,
+    draw,
     evaluate,
     evolve,
     export,
@@ -42,6 +43,7 @@ __all__ = [
     "as_csv",
     "as_latex",
     "compare",
+    "draw",
     "evaluate",
     "evolve",
     "export",

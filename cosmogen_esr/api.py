@@ -14,6 +14,7 @@ from cosmogen_esr.progress import Progress, no_progress
 from cosmogen_esr.settings.choices import EngineName, Perturbations, Ranking, Stage
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
     from networkx import DiGraph, Graph
 
     from cosmogen_esr.campaign.pool import Pool
@@ -144,6 +145,36 @@ def export_row(
     settings = campaign_from(opened.header.campaign, overrides, Path(catalogue))
     formula, point = exporting.row_to_export(opened, model, settings)
     return exporting.export(formula, settings, {**point, **(at or {})}, user_path(output), progress)
+
+
+def draw(
+    formula: str,
+    campaign: str | Path,
+    output: str | Path | None = None,
+    *,
+    form: str = "pdf",
+    only: Sequence[str] = (),
+    vary: Mapping[str, Sequence[float]] | None = None,
+    at: Mapping[str, float] | None = None,
+    posteriors: Sequence[str | Path] = (),
+    supernovae: str = "pantheon-plus",
+    overrides: Sequence[str] = (),
+    progress: Progress = no_progress,
+) -> dict[str, Figure]:
+    """Return the CosmoGen paper's figures of any formula by name, and write them to `output`."""
+    from cosmogen_esr.campaign.illustrating import Illustration
+    from cosmogen_esr.campaign.pool import local_pool
+    from cosmogen_esr.inference.posterior import read_posterior
+    from cosmogen_esr.report.figures import saved
+    from cosmogen_esr.settings.reader import load_campaign
+
+    settings = load_campaign(campaign, overrides)
+    read = [read_posterior(user_path(folder)) for folder in posteriors]
+    values = {name: [float(x) for x in given] for name, given in (vary or {}).items()}
+    with local_pool() as pool:
+        model = Illustration(formula, settings, at or {}, values, read, supernovae, pool, progress)
+        model.check(only)
+        return saved(lambda: model.figures(only), output, form)
 
 
 def calibrate(

@@ -16,6 +16,7 @@ from cosmogen_esr.cli import (  # noqa: F401  they add their commands
     computing,
     display,
     evolving,
+    illustrating,
     listing,
     publishing,
     sampling,

@@ -37,6 +37,7 @@ __all__ = [
     "ensure_files",
     "fitted_data",
     "load_likelihood",
+    "load_measurements",
     "load_survey",
     "replaced_by_montepython",
     "shear_name",
@@ -96,6 +97,12 @@ def load_likelihood(name: str) -> Likelihood:
     return _load(Selection(DataEntry(name=name), ()))
 
 
+def load_measurements(name: str) -> Measurements:
+    """Return the rows of a data set that has redshifts."""
+    with threadpool_limits(1):
+        return parsed_once(name, lambda: _read(name))
+
+
 @lru_cache(maxsize=2)
 def load_survey(name: str) -> Survey:
     with threadpool_limits(1):
@@ -112,7 +119,7 @@ def _load(selection: Selection) -> Likelihood:
         elif REGISTRY[name].kind == "shear":
             return linear_part()
         elif REGISTRY[name].kind == "redshifts":
-            measurements = parsed_once(name, lambda: _read(name))
+            measurements = load_measurements(name)
         else:
             likelihood: Likelihood = _read(name)
             return likelihood

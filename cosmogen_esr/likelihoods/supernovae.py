@@ -1,14 +1,16 @@
 """Type Ia supernovae. Their absolute magnitude is an offset, which is marginalised over."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import inv
+from scipy.linalg import cho_solve, inv
 
 from cosmogen_esr.arrays import FloatArray
 from cosmogen_esr.likelihoods.measurements import CALIBRATOR, Measurements
 
 _HUBBLE_FLOW = 0.01  # Pantheon+ leaves out lower redshifts, where peculiar velocities dominate
+_BINS = 24  # in ln z
 
 
 def _hubble_diagram(
@@ -59,3 +61,27 @@ def dovekie(table: Path, precision: Path) -> Measurements:
     with np.load(precision) as arrays:
         upper[np.triu_indices(len(z))] = arrays["cov"]
     return _hubble_diagram(z, heliocentric, modulus, inv(upper + np.triu(upper, 1).T))
+
+
+class Excess(NamedTuple):
+    """The data less a model and its best offset, in bins."""
+
+    z: FloatArray
+    excess: FloatArray
+    error: FloatArray  # without the part that all bins share
+    offset: float
+    chi2: float
+
+
+def binned_excess(diagram: Measurements, observables: FloatArray) -> Excess:
+    diagram = diagram.only(diagram.quantity != CALIBRATOR)
+    likelihood, ln_z = diagram.likelihood(), np.log(diagram.z)
+    excess = likelihood.data - likelihood.window @ observables
+    pull = cho_solve((likelihood.cholesky, True), np.ones(len(ln_z)))
+    offset = float(pull @ excess / pull.sum())
+    bins = np.digitize(ln_z, np.linspace(ln_z.min(), ln_z.max(), _BINS + 1)[1:-1])
+    weights = (bins == np.unique(bins)[:, None]) / np.diag(diagram.covariance)
+    weights /= weights.sum(axis=1, keepdims=True)
+    variances = ((weights @ diagram.covariance) * weights).sum(axis=1) - 1 / pull.sum()
+    chi2 = float((likelihood.whitened(excess[:, None]) ** 2).sum())
+    return Excess(np.exp(weights @ ln_z), weights @ excess - offset, variances**0.5, offset, chi2)

@@ -1,13 +1,14 @@
 """Every figure of a catalogue with its caption, for the web page and for papers."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from cosmogen_esr.cache import user_path
 from cosmogen_esr.catalogue.band import band_of
 from cosmogen_esr.catalogue.catalogue import Catalogue
 from cosmogen_esr.catalogue.finding import challenger
@@ -118,10 +119,19 @@ def write_figures(
     catalogue: Catalogue, output: str | Path, form: str = "pdf", models: Sequence[int | str] = ()
 ) -> list[Path]:
     """Write each of `figures` into a folder, and return the files."""
+    made = saved(lambda: figures(catalogue, models), output, form)
+    return [user_path(output) / f"{name}.{form}" for name in made]
+
+
+def saved(
+    make: Callable[[], dict[str, Figure]], output: str | Path | None, form: str
+) -> dict[str, Figure]:
+    """Make figures and, if there is a folder, write them to it."""
     if form not in FORMATS:
         raise InputError(unknown_name("format", form, FORMATS))
-    made, folder = figures(catalogue, models), output_folder(output)
-    files = {folder / f"{name}.{form}": figure for name, figure in made.items()}
-    for path, figure in files.items():
-        save_figure(figure, path)
-    return list(files)
+    made = make()
+    if output is not None:
+        folder = output_folder(output)
+        for name, figure in made.items():
+            save_figure(figure, folder / f"{name}.{form}")
+    return made
