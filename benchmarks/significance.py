@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from cosmogen_esr.campaign.baselines import baseline
 from cosmogen_esr.campaign.jobs import pretest_job
-from cosmogen_esr.campaign.significance import block_rows, ensemble_of, first_seed
+from cosmogen_esr.campaign.significance import ensemble_of, first_seed, job_size
 from cosmogen_esr.engines.calibration import coverage_of
 from cosmogen_esr.engines.data import Data
 from cosmogen_esr.engines.ensemble.estimates import estimates
@@ -52,7 +52,7 @@ def in_full(mocks, formulas):
 
 def sharing(campaign, count, checked):
     every = enumerated(campaign)
-    size = block_rows(campaign, len(every))
+    size, _ = job_size(campaign, every, len(every))
     blocks = [every[start : start + size] for start in range(0, len(every), size)]
     blocks = [block[pretest_job(campaign, block)["reason"] == 0] for block in blocks]
     mocks, models = draw(campaign, count), sum(map(len, blocks))

@@ -18,6 +18,7 @@ from cosmogen_esr.campaign.pool import Pool
 from cosmogen_esr.campaign.searched import count_rows, is_searched, settings_of
 from cosmogen_esr.catalogue.catalogue import Catalogue
 from cosmogen_esr.catalogue.tally import Tally, file_name, folders, furthest
+from cosmogen_esr.cosmology.priors import free_masks
 from cosmogen_esr.engines.calibration import coverage_of
 from cosmogen_esr.engines.ensemble.leaders import NOBODY, Leaders, lead_in_full, lead_in_mocks
 from cosmogen_esr.engines.ensemble.realisations import Ensemble
@@ -30,10 +31,11 @@ from cosmogen_esr.progress import Progress
 from cosmogen_esr.settings.schema import Campaign
 
 MOST_MOCKS = 1_000_000  # so that two campaign seeds share no mock
-# By the grammar's number of parameters, so that a job takes minutes at most.
+# By the models' number of free parameters, so that a job takes minutes at most.
 _MOCKS_AT_ONCE = (500, 500, 100, 100)  # they share one sketch of each model
 _MOST_ROWS = (8192, 8192, 2048, 512)
 _LEAST_ROWS, _LEAST_BLOCKS = 256, 4
+_SAMPLED_ROWS = 1024
 _WORK_PER_SAVING = 20
 
 
@@ -53,10 +55,13 @@ def first_seed(campaign: Campaign) -> int:
     return MOST_MOCKS * (campaign.seed + 1)
 
 
-def block_rows(campaign: Campaign, rows: int) -> int:
-    """Larger blocks need fewer fits. Their size depends on neither the workers nor the mocks."""
-    most = _MOST_ROWS[len(campaign.grammar.parameters)]
-    return min(max(-(-rows // _LEAST_BLOCKS), _LEAST_ROWS), most)
+def job_size(campaign: Campaign, sample: Formulas, rows: int) -> tuple[int, int]:
+    """Return a job's rows and mocks. They depend on neither the workers nor the mocks asked for."""
+    masks = np.unique(free_masks(sample, campaign.parameters.priors)).tolist()
+    free = max(mask.bit_count() for mask in masks)
+    # Larger blocks need fewer fits.
+    size = min(max(-(-rows // _LEAST_BLOCKS), _LEAST_ROWS), _MOST_ROWS[free])
+    return size, _MOCKS_AT_ONCE[free]
 
 
 def significance(catalogue: Catalogue, mocks: int, pool: Pool, progress: Progress) -> Significance:
@@ -64,7 +69,8 @@ def significance(catalogue: Catalogue, mocks: int, pool: Pool, progress: Progres
         raise InputError(f"the number of mocks must be from 1 to {MOST_MOCKS:,}, not {mocks:,}.")
     (rows, models), campaign = count_rows(catalogue), settings_of(catalogue)
     preparing.check(campaign, ["fast"])
-    size = block_rows(campaign, rows)
+    codes = catalogue.models.cells("codes", np.arange(0, rows, -(-rows // _SAMPLED_ROWS)))
+    size, at_once = job_size(campaign, campaign.formulas(codes), rows)
     spans = [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
     name = file_name(catalogue.header, (version("cosmogen-esr"), coverage_of(campaign).key, size))
     if (tally := furthest(catalogue, name)) and tally.mocks >= mocks:
@@ -75,7 +81,7 @@ def significance(catalogue: Catalogue, mocks: int, pool: Pool, progress: Progres
         ensemble = ensemble_of(campaign)
         new = Tally(models, ensemble.truth, first_seed(campaign), [0] * len(spans), [], [])
         tally = furthest(catalogue, name) or new
-        rounds = _Rounds(catalogue, campaign, ensemble, spans, tally)
+        rounds = _Rounds(catalogue, campaign, ensemble, spans, at_once, tally)
         try:
             rounds.complete(mocks + 1, pool, progress, partial(tally.save, path))
         finally:
@@ -113,6 +119,7 @@ class _Rounds(NamedTuple):
     campaign: Campaign
     ensemble: Ensemble
     spans: list[slice]
+    at_once: int
     tally: Tally
 
     def complete(self, sets: int, pool: Pool, progress: Progress, save: Callable[[], None]) -> None:
@@ -121,8 +128,7 @@ class _Rounds(NamedTuple):
         tally.delta_chi2 += [0.0] * missing
         tally.best_id += [NOBODY] * missing
         while (start := min(tally.reached)) < sets:
-            at_once = _MOCKS_AT_ONCE[len(self.campaign.grammar.parameters)] if start else 1
-            stop = min(start + at_once, sets)
+            stop = min(start + self.at_once, sets) if start else 1
             self._report(sets if start else 1, progress)
             for job, leaders in pool.run(self._jobs(range(start, stop))):
                 self._record(job, leaders)
