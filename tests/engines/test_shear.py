@@ -209,14 +209,14 @@ def test_the_real_data_give_montepythons_chi2():
 @pytest.mark.parametrize(
     "changes", [{"omega_cdm": 0.015, "logA": 4.9}, {"omega_cdm": 0.5, "h": 0.82, "logA": 1.7}]
 )
-def test_the_table_follows_class_far_from_planck(made_up, changes):
+def test_the_table_follows_class_far_from_planck(made_up, survey, changes):
     campaign, point = load_campaign("kv450"), TRUTH | changes
     model = model_at("fluid", parse(PAPER_MODEL), point)
     fast, exact = (
-        light_cone(shear.solver(*model), point["h"]).power
+        survey.correlations(light_cone(shear.solver(*model), point["h"]), 0)
         for shear in (fast_shear(campaign), class_shear(campaign))
     )
-    np.testing.assert_allclose(fast[:18, 15:], exact[:18, 15:], rtol=0.02)
+    np.testing.assert_allclose(fast, exact, rtol=0.01, atol=1e-9)  # ξ₊ can cross 0
 
 
 @pytest.mark.slow
