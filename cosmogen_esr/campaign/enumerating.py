@@ -3,11 +3,13 @@
 import hashlib
 import json
 import shutil
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from cosmogen_esr.cache import replacing
 from cosmogen_esr.campaign.pool import Pool
+from cosmogen_esr.downloads import sha256
 from cosmogen_esr.expressions.enumeration import Enumerated, carry_out, result_columns
 from cosmogen_esr.expressions.formulas import ANSATZ_NODES
 from cosmogen_esr.expressions.plan import Plan, default_partition_size
@@ -28,13 +30,8 @@ def enumerate_stage(campaign: Campaign, folder: Path, pool: Pool, progress: Prog
     """
     plan = _plan(campaign, folder)
     own, columns = plan.scratch.folder, result_columns(plan)
-    own.mkdir(parents=True, exist_ok=True)
     try:
-        if not (own / _SUMMARY).exists():
-            found = carry_out(plan, pool.run, partial(progress, "enumerate"))
-            with replacing(own / _SUMMARY) as temporary:
-                counts = [found.counts, found.trees, found.functions]
-                temporary.write_text(json.dumps(counts), encoding="utf-8")
+        found = _finished(plan) or _made(plan, pool, progress)
     finally:
         forget_mappings()
     kept = {_SUMMARY, *(column.path.name for column in columns.values())}
@@ -44,12 +41,39 @@ def enumerate_stage(campaign: Campaign, folder: Path, pool: Pool, progress: Prog
     for other in folder.glob("complexity-*"):
         if other.name != own.name:
             shutil.rmtree(other, ignore_errors=True)
-    models, trees, functions = json.loads((own / _SUMMARY).read_text(encoding="utf-8"))
-    return Enumerated(columns, tuple(models), trees, functions)
+    return found
+
+
+def _finished(plan: Plan) -> Enumerated | None:
+    """Return what an earlier call left. If that is damaged, delete it."""
+    summary = plan.scratch.folder / _SUMMARY
+    if not summary.exists():
+        return None
+    with suppress(ValueError, TypeError):
+        models, trees, functions, hashes = json.loads(summary.read_bytes())
+        if hashes == _hashes(plan):
+            return Enumerated(result_columns(plan), tuple(models), trees, functions)
+    shutil.rmtree(summary.parent)
+    return None
+
+
+def _made(plan: Plan, pool: Pool, progress: Progress) -> Enumerated:
+    plan.scratch.folder.mkdir(parents=True, exist_ok=True)
+    found = carry_out(plan, pool.run, partial(progress, "enumerate"))
+    summary = [found.counts, found.trees, found.functions, _hashes(plan)]
+    with replacing(plan.scratch.folder / _SUMMARY) as temporary:
+        temporary.write_text(json.dumps(summary), encoding="utf-8")
+    return found
+
+
+def _hashes(plan: Plan) -> list[str]:
+    """An enumeration of no models has no files."""
+    paths = (column.path for column in result_columns(plan).values())
+    return [sha256(path) for path in paths if path.exists()]
 
 
 def is_enumerated(campaign: Campaign, folder: Path) -> bool:
-    """Return whether `enumerate_stage` has nothing to compute."""
+    """Return whether `enumerate_stage` has nothing to compute, unless it finds damage."""
     return (_plan(campaign, folder).scratch.folder / _SUMMARY).exists()
 
 
