@@ -24,7 +24,7 @@ _LAMBDA = BASELINE_STYLES["ΛCDM"].line
 _SYMBOLS = {
     **{"add": "+", "sub": "−", "mul": "×", "div": "÷", "pow": "$x^y$", "neg": "$-x$"},
     **{"inv": "$1/x$", "log": "ln", "square": "$x^2$", "cube": "$x^3$", "sqrt": r"$\sqrt{x}$"},
-    **{"D2": "$D_2$", "D3": "$D_3$", "phi": r"$\phi$"},
+    **{"D2": "$D_2$", "D3": "$D_3$", "phi": r"$\phi$", "phi_i": r"$\phi_i$"},
 }
 _LARGEST_TREE = 30.0  # inches
 
