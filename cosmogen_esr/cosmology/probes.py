@@ -36,8 +36,9 @@ def first_probes(probes: FloatArray, logarithmic: bool) -> IntArray:
     """Return which probes a survey starts from. Far from |D| = 1, formulas settle down."""
     steps = _PER_DECADE * np.log10(np.abs(probes).clip(1e-300))
     stride = 2 ** np.searchsorted([2.5, 6.5, 16.5], np.abs(steps))
-    is_first = (np.abs((steps + 0.5) % stride - 0.5) < 1e-9) & (probes != 1)
-    chosen = np.flatnonzero(is_first | np.isin(probes, (probes[0], 0, 0.99, 1.01, probes[-1])))
+    is_first = np.abs((steps + 0.5) % stride - 0.5) < 1e-9
+    always = probes[0], 0, 0.95, 0.99, 1, 1.01, 1.05, probes[-1]
+    chosen = np.flatnonzero(is_first | np.isin(probes, always))
     scale = np.log(probes) if logarithmic else probes
     widest = (scale[-1] - scale[0]) / _LEAST_GAPS * (1 + 1e-9)
     while len(wide := np.flatnonzero((np.diff(scale[chosen]) > widest) & (np.diff(chosen) > 1))):
