@@ -182,6 +182,7 @@ def calibrate(
     *,
     perturbations: Perturbations = "ppf",
     transfer: bool = False,
+    coupled: bool = False,
     progress: Progress = no_progress,
 ) -> None:
     """Remake a calibration of the fast engine that ships with the package."""
@@ -190,7 +191,9 @@ def calibrate(
 
     with open_pool() as pool:
         if pool is not None:
-            preparing.remake_calibration(user_path(output), perturbations, transfer, pool, progress)
+            preparing.remake_calibration(
+                user_path(output), perturbations, transfer, coupled, pool, progress
+            )
 
 
 def evolve(

@@ -16,8 +16,6 @@ from cosmogen_esr.engines.protocol import Point, parameter_names
 from cosmogen_esr.engines.registry import class_solver, fast_engine
 from cosmogen_esr.engines.templates import write_template
 from cosmogen_esr.errors import InputError
-from cosmogen_esr.expressions.operators import PARAMETER_NAMES
-from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.progress import Progress
 from cosmogen_esr.settings.schema import Campaign
 
@@ -29,13 +27,13 @@ def row_to_export(catalogue: Catalogue, model: int | str, campaign: Campaign) ->
         raise InputError(f'"{model}" is not in this catalogue. Export it with --campaign instead.')
     if row.status == "rejected":
         raise InputError(f"{row.formula} was rejected: {row.reason}.")
-    known = {*PARAMETER_NAMES, *NAMES} - campaign.parameters.fixed.keys()
+    known = {*campaign.parameters.own, *NAMES} - campaign.parameters.fixed.keys()
     return row.formula, {name: value for name, value in row.parameters.items() if name in known}
 
 
 def export(text: str, campaign: Campaign, at: Point, output: Path, progress: Progress) -> Path:
     """Write the inputs for a formula at a point, taking what that lacks from its fast best fit."""
-    formula = parse(text)
+    formula = single.parsed(text, campaign)
     preparing.check(campaign, ["class"])
     if campaign.montepython.path or campaign.montepython.likelihoods:
         find_checkout(campaign.montepython)

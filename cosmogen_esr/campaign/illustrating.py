@@ -28,7 +28,6 @@ from cosmogen_esr.engines.protocol import Point, model_at, parameter_names
 from cosmogen_esr.engines.registry import fast_engine
 from cosmogen_esr.errors import CosmogenError, InputError, ModelError, unknown_name
 from cosmogen_esr.expressions.formulas import Formulas
-from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.inference.posterior import Posterior
 from cosmogen_esr.likelihoods.observables import MULTIPOLES, curve_window
 from cosmogen_esr.likelihoods.registry import REGISTRY, load_measurements
@@ -93,7 +92,7 @@ class Illustration:
 
     @cached_property
     def _formula(self) -> Formulas:
-        return parse(self.text)
+        return single.parsed(self.text, self.campaign)
 
     @property
     def _label(self) -> str:

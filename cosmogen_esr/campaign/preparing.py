@@ -8,12 +8,14 @@ from typing import Any
 
 from cosmogen_esr.cache import cache_folder
 from cosmogen_esr.campaign.baselines import baseline_priors
-from cosmogen_esr.campaign.calibrating import calibrate, tabulate_transfer
+from cosmogen_esr.campaign.calibrating import calibrate, calibrate_coupling, tabulate_transfer
 from cosmogen_esr.campaign.jobs import compile_job
 from cosmogen_esr.campaign.pool import Pool
+from cosmogen_esr.cosmology.parameters import NEUTRINO_MASS
 from cosmogen_esr.engines.calibration import Coverage, coverage_of
 from cosmogen_esr.engines.class_build import check_tools, class_folder, class_identity, ensure_class
 from cosmogen_esr.engines.class_solver import ClassSolver, shared_input
+from cosmogen_esr.engines.coupling import coupling_key
 from cosmogen_esr.engines.data import planted
 from cosmogen_esr.engines.montepython.checkout import find_checkout
 from cosmogen_esr.engines.transfer import TransferRange, transfer_range
@@ -36,10 +38,11 @@ _BUILDING_CLASS = "Building CLASS (once; about a minute)"
 
 def provenance(campaign: Campaign) -> dict[str, Any]:
     """Return all that decides a campaign's results besides its settings."""
+    coupling = f"+{coupling_key()}" if campaign.has_coupling else ""
     return {
         "version": version("cosmogen-esr"),
         "class": class_identity(),
-        "calibration": coverage_of(campaign).key,
+        "calibration": coverage_of(campaign).key + coupling,
         "data": data_provenance(campaign),
         "baseline_priors": baseline_priors(),
     }
@@ -54,6 +57,11 @@ def _check_shear(campaign: Campaign, engines: Collection[EngineName], one_model:
         return
     if campaign.mock:
         raise InputError(f'[mock] cannot replace "{name}". Use "kids1000-s8" in its place.')
+    if campaign.has_coupling:
+        raise InputError(
+            f'"{name}" does not take the ansatz "coupled": its matter spectrum assumes that dark '
+            'matter is conserved. Use "kids1000-s8" in its place.'
+        )
     if not one_model:
         raise InputError(
             f'"{name}" is for one model at a time, in `evaluate`, `fit` and `sample`. To search, '
@@ -152,11 +160,22 @@ def install(source: Path | None, progress: Progress) -> Path:
 
 
 def remake_calibration(
-    target: Path, perturbations: Perturbations, of_transfer: bool, pool: Pool, progress: Progress
+    target: Path,
+    perturbations: Perturbations,
+    of_transfer: bool,
+    of_coupling: bool,
+    pool: Pool,
+    progress: Progress,
 ) -> None:
     if not target.parent.is_dir() or target.suffix != ".npz":
         raise InputError(f"{target} must be a .npz file in a folder that exists.")
-    if of_transfer:
+    if of_coupling:
+        if of_transfer or perturbations != "ppf":
+            raise InputError("--coupled goes with neither --transfer nor --perturbations none.")
+        build_class(progress)
+        solver = ClassSolver(shared_input("ppf", NEUTRINO_MASS), CLASS_TIME_LIMIT)
+        calibrate_coupling(solver, target, pool, progress)
+    elif of_transfer:
         build_class(progress)
         tabulate_transfer(TransferRange(), CLASS_TIME_LIMIT, target, pool, progress)
     else:

@@ -14,11 +14,10 @@ from cosmogen_esr.campaign.drawing import Workplace, checked, draw
 from cosmogen_esr.campaign.folder import conflicts, locked
 from cosmogen_esr.campaign.markov import gelman_rubin, markov_draws
 from cosmogen_esr.campaign.pool import Pool
-from cosmogen_esr.campaign.single import row_of
+from cosmogen_esr.campaign.single import parsed, row_of
 from cosmogen_esr.engines.pointwise import Target
 from cosmogen_esr.engines.protocol import point_of
 from cosmogen_esr.errors import InputError, unknown_name
-from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.inference.nested import Effort
 from cosmogen_esr.inference.posterior import BASELINE, FILE_NAME, Posterior
 from cosmogen_esr.inference.region import Region, viable_part
@@ -70,7 +69,7 @@ def sample(
 ) -> Posterior:
     """Sample a formula, or resume that. ΛCDM's posterior goes to a folder inside `output`."""
     campaign = campaign.model_copy(update={"check": ()})
-    model, lambda_cdm = Target(campaign, parse(text)), Target(*baseline(campaign))
+    model, lambda_cdm = Target(campaign, parsed(text, campaign)), Target(*baseline(campaign))
     is_chained = options.engine == "montepython"
     engine: EngineName = "montepython" if is_chained else "class" if options.checks else "fast"
     preparing.check(campaign, [engine], one_model=True)

@@ -19,19 +19,25 @@ from cosmogen_esr.catalogue.reference import Reference
 from cosmogen_esr.catalogue.results import Results
 from cosmogen_esr.catalogue.rows import Row, row_at
 from cosmogen_esr.cosmology.background import dark_energy_today, new_expansion
-from cosmogen_esr.cosmology.history import History, history_of
+from cosmogen_esr.cosmology.history import History
 from cosmogen_esr.cosmology.parameters import NAMES
+from cosmogen_esr.cosmology.space import OWN_NAMES, START, check_variable
 from cosmogen_esr.engines.calibration import Coverage, coverage_of
-from cosmogen_esr.engines.protocol import Point, formula_values, parameter_names
+from cosmogen_esr.engines.protocol import Point, model_at, parameter_names
 from cosmogen_esr.engines.registry import engine_for, fast_engine, with_any_shear
 from cosmogen_esr.errors import CosmogenError, InputError, ModelError, unknown_name
 from cosmogen_esr.expressions.formulas import Formulas
-from cosmogen_esr.expressions.operators import PARAMETER_NAMES
 from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.likelihoods.registry import shear_name
 from cosmogen_esr.progress import Progress
 from cosmogen_esr.settings.choices import EngineName
 from cosmogen_esr.settings.schema import ALIGNMENT, Campaign, Range, check_limits
+
+
+def parsed(text: str, campaign: Campaign) -> Formulas:
+    formula = parse(text)
+    check_variable(campaign.ansatz, formula)
+    return formula
 
 
 def evaluate(
@@ -43,7 +49,7 @@ def evaluate(
     progress: Progress,
 ) -> Row:
     """Return the χ² of a formula at one point, whatever the pre-test would say of it."""
-    formula = parse(text)
+    formula = parsed(text, campaign)
     preparing.check(campaign, [engine], one_model=True)
     point = full_point(formula, campaign, at)
     checked_history(formula, campaign, point)
@@ -64,7 +70,7 @@ def fit(
     progress: Progress,
 ) -> Row:
     """Return the best fit of a formula, found with no starting point. Chains go to `output`."""
-    formula = parse(text)
+    formula = parsed(text, campaign)
     if output and engine != "montepython":
         raise InputError("--output is the folder for chains, and needs --engine montepython.")
     preparing.check(campaign, [engine], one_model=True)
@@ -96,7 +102,8 @@ def _fast_baseline(campaign: Campaign, coverage: Coverage) -> Columns:
 
 def checked_history(formula: Formulas, campaign: Campaign, point: Point) -> History:
     try:
-        return history_of(campaign.ansatz, formula, formula_values(formula, point))
+        history, cosmology = model_at(campaign.ansatz, formula, point)
+        return history.at(cosmology, campaign.neutrino_mass)
     except ModelError as error:
         text = formula.text()[0].decode()
         raise InputError(f'"{text}" is no model at this point: {error}.') from None
@@ -140,10 +147,11 @@ def full_point(formula: Formulas, campaign: Campaign, at: Mapping[str, float]) -
         if not isinstance(alignment := campaign.parameters.A_IA, Range):
             point[ALIGNMENT] = alignment
     for name, value in at.items():
-        if name not in needed:
+        drops_out = name == START and START in campaign.parameters.own
+        if name not in needed and not drops_out:
             unused = f"the formula has no {name}, so its value would be ignored."
             raise InputError(
-                unused if name in PARAMETER_NAMES else unknown_name("parameter", name, needed)
+                unused if name in OWN_NAMES else unknown_name("parameter", name, needed)
             )
         if not math.isfinite(value):
             raise InputError(f"{name} must be a finite number, not {value}.")

@@ -19,10 +19,13 @@ from cosmogen_esr.catalogue.residuals import StoredPanel, read_residuals
 from cosmogen_esr.catalogue.rows import Baseline, Row, rows_of
 from cosmogen_esr.catalogue.stored import StoredTable
 from cosmogen_esr.catalogue.structure import containing, depends_on_d
+from cosmogen_esr.catalogue.trees import OPERATOR_CODES
 from cosmogen_esr.catalogue.values import Values
 from cosmogen_esr.catalogue.wording import prior_text, unfinished_text
+from cosmogen_esr.cosmology.space import check_variable
 from cosmogen_esr.engines.columns import Status
 from cosmogen_esr.errors import InputError
+from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.inference import ranking
 from cosmogen_esr.inference.blocks import Part, Table, mapped
 
@@ -177,6 +180,10 @@ class Catalogue:
     def _selection(self, where: str | None, contains: Parts) -> tuple[BoolArray, set[str]]:
         """Return which rows match, and the columns that the filter names."""
         constants, names = self.header.campaign["grammar"].get("constants", ()), set[str]()
+        parts = [contains] if isinstance(contains, str) else contains
+        for part in parts:
+            if part.strip() not in OPERATOR_CODES:
+                check_variable(self.reference.ansatz, parse(part))
 
         def matches(block: Table) -> BoolArray:
             mask = np.ones(len(block["status"]), np.bool_)
@@ -184,7 +191,7 @@ class Catalogue:
                 condition = Filter(where, self._values(block))
                 mask &= condition.mask()
                 names.update(condition.names)
-            for part in [contains] if isinstance(contains, str) else contains:
+            for part in parts:
                 mask &= containing(part, block["codes"], constants)
             return mask
 

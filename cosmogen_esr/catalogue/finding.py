@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from cosmogen_esr.catalogue import wording
 from cosmogen_esr.catalogue.rows import Row
 from cosmogen_esr.catalogue.wording import ENGINE_NAMES, counted, joined
+from cosmogen_esr.cosmology.space import ansatz_named
 
 if TYPE_CHECKING:
     from cosmogen_esr.catalogue.catalogue import Catalogue
@@ -48,7 +49,7 @@ def challenger(rows: Sequence[Row]) -> Row | None:
 def _named(row: Row) -> str:
     from cosmogen_esr.catalogue.symbolic import as_text  # SymPy is slow to load
 
-    symbol = "w(a) =" if row.ansatz == "eos" else "ρ(a) ∝ 1/f with f ="
+    symbol = ansatz_named(row.ansatz).meaning
     values = joined(f"{name} = {x:.3g}" for name, x in row.own_parameters.items())
     at = f" at {values}" if values and row.n_parameters != 0 else ""
     return f"{symbol} {as_text(row.sympy())}{at}".replace("-", "−")

@@ -45,7 +45,7 @@ class ModelIndex:
         places = np.searchsorted(self._keys, fingerprints[order], side="right")
         self._rows = np.insert(self._rows, places, len(self.formulas) + order)
         self._keys = np.insert(self._keys, places, fingerprints[order])
-        self.formulas = Formulas(np.vstack([self.formulas.codes, codes]), self.formulas.constants)
+        self.formulas = replace(self.formulas, codes=np.vstack([self.formulas.codes, codes]))
 
     def pairs(self, fingerprints: Fingerprints) -> tuple[IntArray, IntArray]:
         """Return each place in `fingerprints` with each row that has the same one."""

@@ -22,7 +22,7 @@ def _pairs(pairs: Mapping[str, object]) -> Markup:
 
 
 def row_html(row: Row) -> str:
-    shapes = {"f(a)": mathml(row.latex()), "w(a)": mathml(row.latex("w"))}
+    shapes = {name: mathml(row.latex(quantity)) for name, quantity in row.shapes.items()}
     return _BOX.format(_pairs(shapes | tables.details(row)))
 
 

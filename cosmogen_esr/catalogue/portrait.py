@@ -15,7 +15,8 @@ class Portrait(Row):
     """A row, and what `show` adds to it."""
 
     simplified: str
-    w_of_a: str
+    w_of_a: str | None
+    """None if w has no closed form."""
     tree: list[str]
     family_size: int
     relatives: dict[int, str]
@@ -30,7 +31,7 @@ def portrait_of(row: Row, models: Table) -> Portrait:
     return Portrait(
         **vars(row),
         simplified=as_text(row.sympy()),
-        w_of_a=as_text(row.sympy("w")),
+        w_of_a=as_text(row.sympy("w")) if "w(a)" in row.shapes else None,
         tree=drawing(tree_of(row.formula)),
         family_size=len(family),
         relatives=dict(others[:_RELATIVES]),

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cosmogen_esr.arrays import BoolArray, FloatArray
+from cosmogen_esr.cosmology.space import START
 from cosmogen_esr.engines.columns import ENGINES
 from cosmogen_esr.expressions.operators import PARAMETER_NAMES
 from cosmogen_esr.inference.ranking import Table
@@ -35,6 +36,7 @@ class Reference:
         priors = {
             name: given["D"] if given.get(name) is None else given[name] for name in PARAMETER_NAMES
         }
+        priors |= {START: given[START]} if START in given else {}
         return cls(campaign["ansatz"], priors, lambda_cdm or {})
 
     def excess(self, models: Table, name: str) -> FloatArray:

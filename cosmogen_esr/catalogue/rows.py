@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from numpy.typing import ArrayLike
 
@@ -14,8 +14,9 @@ from cosmogen_esr.arrays import FloatArray
 from cosmogen_esr.catalogue.format import LABELS
 from cosmogen_esr.catalogue.reference import Prior, Reference, is_corrected
 from cosmogen_esr.catalogue.values import flagged
+from cosmogen_esr.cosmology.space import OWN_NAMES, START, AnsatzName, ansatz_named
 from cosmogen_esr.errors import InputError, unknown_name
-from cosmogen_esr.expressions.operators import PARAMETER_NAMES
+from cosmogen_esr.expressions.formulas import FIELD_NAME
 from cosmogen_esr.inference.blocks import Part, Table
 
 if TYPE_CHECKING:
@@ -64,7 +65,14 @@ class Row:
     @property
     def own_parameters(self) -> dict[str, float]:
         """The fitted values of the formula's parameters."""
-        return {name: x for name, x in self.parameters.items() if name in PARAMETER_NAMES}
+        return {name: x for name, x in self.parameters.items() if name in OWN_NAMES}
+
+    @property
+    def shapes(self) -> dict[str, Quantity]:
+        """The quantities that have a closed form, by heading."""
+        ansatz = ansatz_named(self.ansatz)
+        own: dict[str, Quantity] = {f"{ansatz.symbol}({ansatz.variable})": "f"}
+        return own | {"w(a)": "w"} if ansatz.has_closed_form else own
 
     def sympy(self, quantity: Quantity = "f") -> Any:
         """Return `"f"`, `"w"` or `"rho"` as a simplified SymPy expression of a and D."""
@@ -79,22 +87,31 @@ class Row:
         return as_latex(self.sympy(quantity))
 
     def w(self, a: ArrayLike, **parameters: float) -> FloatArray:
-        """Return the equation of state, at the best fit or at these values of D, D2 and D3."""
-        from cosmogen_esr.catalogue.histories import w_values
-
-        return w_values(self.formula, self.ansatz, self._at(parameters), a)
+        """Return the equation of state, at the best fit or at these values of its parameters."""
+        return self._history("w", a, self._at(parameters))
 
     def rho(self, a: ArrayLike, **parameters: float) -> FloatArray:
-        """Return the density over today's, at the best fit or at these values of D, D2 and D3."""
-        from cosmogen_esr.catalogue.histories import rho_values
+        """Return the density over today's, at the best fit or at these values of its parameters."""
+        return self._history("rho", a, self._at(parameters))
 
-        return rho_values(self.formula, self.ansatz, self._at(parameters), a)
+    def _history(
+        self, quantity: Literal["w", "rho"], a: ArrayLike, point: dict[str, float]
+    ) -> FloatArray:
+        if ansatz_named(self.ansatz).has_closed_form:
+            from cosmogen_esr.catalogue.histories import rho_values, w_values
+
+            values = w_values if quantity == "w" else rho_values
+            return values(self.formula, self.ansatz, point, a)
+        from cosmogen_esr.catalogue.solved import solved_values
+
+        ansatz = cast(AnsatzName, self.ansatz)
+        return solved_values(quantity, self.formula, ansatz, point, self.derived, a)
 
     def _at(self, given: Mapping[str, float]) -> dict[str, float]:
         for name in given:
-            if name not in PARAMETER_NAMES:
-                raise InputError(unknown_name("parameter", name, PARAMETER_NAMES))
-            if name not in _words(self.formula):
+            if name not in OWN_NAMES:
+                raise InputError(unknown_name("parameter", name, OWN_NAMES))
+            if (FIELD_NAME if name == START else name) not in _words(self.formula):
                 raise InputError(f"{self.formula} has no {name}, so its value would be ignored.")
         fixed = {name: x for name, x in self.prior.items() if not isinstance(x, dict)}
         return fixed | self.own_parameters | dict(given)
@@ -150,6 +167,8 @@ def _row(cells: dict[str, Any], reasons: Sequence[str], reference: Reference) ->
     chi2, engine, formula = cells.get("chi2"), cells["engine"], cells["formula"].decode()
     is_evolved = cells.get("origin") == "evolved"
     parents = cells.get("parents", []) if is_evolved else []
+    has_start = f"parameters/{START}" in cells or f"pretest/{START}" in cells
+    held = _words(formula) + [START] * has_start
     return Row(
         id=cells.get("id"),
         formula=formula,
@@ -169,7 +188,7 @@ def _row(cells: dict[str, Any], reasons: Sequence[str], reference: Reference) ->
         zeroed=flagged(cells.get("zeroed", 0)),
         log_evidence=cells.get("log_evidence"),
         viable_fraction=cells.get("viable_fraction"),
-        prior={name: prior for name, prior in reference.priors.items() if name in _words(formula)},
+        prior={name: prior for name, prior in reference.priors.items() if name in held},
         chi2_fast=cells.get("chi2_fast"),
         chi2_by_data=group("chi2_by_data"),
         delta_chi2_by_data=group("delta_chi2_by_data"),

@@ -10,7 +10,7 @@ from cosmogen_esr.catalogue.format import Header
 from cosmogen_esr.catalogue.sieve import plausible_rows
 from cosmogen_esr.catalogue.trees import Tree, tree_at
 from cosmogen_esr.catalogue.wording import joined
-from cosmogen_esr.cosmology.space import DOMAIN
+from cosmogen_esr.cosmology.space import ANSATZE, check_variable
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.grammar import Grammar
 from cosmogen_esr.expressions.identity import find_row, viable_masks
@@ -28,13 +28,16 @@ def _is_nowhere_defined(formula: Formulas, space: Space) -> bool:
 def find_model(text: str, models: Table, stored: Mapping[str, Any]) -> int | None:
     """Return the index of the model that a formula is, or `None`."""
     formula, campaign = parse(text), Campaign.model_validate(stored)
+    check_variable(campaign.ansatz, formula)
     whole = Part(models, slice(None))  # read for this search alone, and not kept
     known, space = campaign.formulas(whole["codes"]), campaign.space()
 
     def plausible(spelling: Formulas) -> IntArray:
         if _is_nowhere_defined(spelling, space):
             return np.arange(0)
-        return plausible_rows(tree_at(spelling), models, campaign.grammar.constants, space)
+        tree = tree_at(Formulas(spelling.codes, spelling.constants))  # the sieve calls it a
+        has_w = ANSATZE[campaign.ansatz].has_closed_form
+        return plausible_rows(tree, models, campaign.grammar.constants, space, has_w)
 
     return find_row(formula, known, whole["fingerprint"], space, plausible)
 
@@ -63,7 +66,7 @@ def why_absent(text: str, header: Header, rows: int) -> str:
         needs = "real, finite and of one sign" if space.up_to_factor else "real and finite"
         return (
             f"it is nowhere defined. At no point of the prior is it {needs} "
-            f"for every a from {DOMAIN[0]:g} to {DOMAIN[1]:g}"
+            f"for every {grammar.variable} from {space.domain[0]:g} to {space.domain[1]:g}"
         )
     causes = []
     if foreign := _foreign(tree_at(formula), grammar):

@@ -25,7 +25,7 @@ from cosmogen_esr.inference.blocks import Table, rows_where
 
 _STEP = 1e-6  # in ln a
 _TOLERANCE = 1e-3  # in w, or in a ratio of densities
-_PROBES = np.array([0.71, 0.93])  # scale factors
+_PROBES = np.array([0.71, 0.93])  # shares of the domain
 _TRIED = (0.5, 0.75, 0.25, 0.05, 0.95, 0.6, 0.85)  # quantiles of the formula's viable samples
 _STEEPEST = 100.0  # a larger wa is beyond that step
 
@@ -88,13 +88,14 @@ def _may_agree(
 ) -> BoolArray:
     """Return which rows, under some naming of their parameters, are not seen to differ from it."""
     may_agree = np.zeros(len(codes), np.bool_)
-    fixed = {VARIABLE: _PROBES, **dict(enumerate(constants, FIRST_CONSTANT))}
+    probes = np.interp(_PROBES, (0, 1), space.domain)
+    fixed = {VARIABLE: probes, **dict(enumerate(constants, FIRST_CONSTANT))}
     for naming in permutations(range(space.samples.shape[1])):
         rows = np.arange(len(codes))
         for point in points:
-            own = dict(zip(PARAMETER_NAMES, point, strict=False)) | {VARIABLE_NAME: _PROBES}
+            own = dict(zip(PARAMETER_NAMES, point, strict=False)) | {VARIABLE_NAME: probes}
             leaves = fixed | dict(enumerate(point[list(naming)], FIRST_PARAMETER))
-            f, expected = values_of(codes[rows], leaves), _value(tree, own) + 0 * _PROBES
+            f, expected = values_of(codes[rows], leaves), _value(tree, own) + 0 * probes
             if space.up_to_factor:
                 f, expected = f[:, 0] / f[:, 1], expected[0] / expected[1]
             else:
@@ -105,13 +106,16 @@ def _may_agree(
     return may_agree
 
 
-def plausible_rows(tree: Tree, models: Table, constants: Sequence[float], space: Space) -> IntArray:
-    """Return the rows worth a close look. A stored w₀ is the quickest test, if a row has one."""
+def plausible_rows(
+    tree: Tree, models: Table, constants: Sequence[float], space: Space, has_w: bool = True
+) -> IntArray:
+    """Return the rows worth a close look. A stored w₀ is the quickest test, if f gives w."""
     if any(node.symbol in PARAMETER_NAMES[space.samples.shape[1] :] for node in tree.nodes()):
         return np.arange(len(models["status"]))
 
     def is_plausible(block: Table) -> BoolArray:
-        rows, found = _with_its_w0(tree, block, space), np.zeros(len(block["status"]), np.bool_)
+        found = np.zeros(len(block["status"]), np.bool_)
+        rows = _with_its_w0(tree, block, space) if has_w else np.arange(len(found))
         found[rows] = _may_agree(tree, points, block["codes"][rows], constants, space)
         return found
 

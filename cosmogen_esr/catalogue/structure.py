@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from cosmogen_esr.arrays import BoolArray, IntArray
 from cosmogen_esr.catalogue.trees import LEAF_CODES, OPERATOR_CODES, Tree, operation, tree_of
+from cosmogen_esr.expressions.formulas import FIELD_NAME
 from cosmogen_esr.expressions.operators import (
     ARITY,
     COMMUTES,
@@ -29,6 +30,7 @@ def containing(text: str, codes: NDArray[np.uint8], constants: Sequence[float]) 
     if text.strip() in OPERATOR_CODES:
         return np.asarray((codes == OPERATOR_CODES[text.strip()]).any(axis=1))
     known = OPERATOR_CODES | LEAF_CODES | {x: i for i, x in enumerate(constants, FIRST_CONSTANT)}
+    known[FIELD_NAME] = VARIABLE
     matcher, tree = _Matcher(codes.ravel(), known), tree_of(text)
     found = np.zeros(len(codes), np.bool_)
     for root in {known.get(spelling.symbol) for spelling in _spellings(tree)} - {None}:

@@ -8,13 +8,17 @@ from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
 from cosmogen_esr.catalogue.trees import Tree, operation, tree_of
+from cosmogen_esr.cosmology.space import ansatz_named
 from cosmogen_esr.errors import InputError, unknown_name
+from cosmogen_esr.expressions.formulas import FIELD_NAME
 from cosmogen_esr.expressions.operators import PARAMETER_NAMES, VARIABLE_NAME
 
 Quantity = Literal["f", "w", "rho"]
 
 A = sympy.Symbol(VARIABLE_NAME, positive=True)
-SYMBOLS = {VARIABLE_NAME: A} | {name: sympy.Symbol(name, real=True) for name in PARAMETER_NAMES}
+SYMBOLS = {VARIABLE_NAME: A} | {
+    name: sympy.Symbol(name, real=True) for name in (FIELD_NAME, *PARAMETER_NAMES)
+}
 
 MAX_NODES = 100  # derivatives grow as the square of this
 _MOST_TO_TIDY = 80  # operations
@@ -69,6 +73,11 @@ def expression(formula: str, ansatz: str, quantity: Quantity = "f") -> Any:
     """Return f, w or ρ/ρ₀, simplified. For the `eos` ansatz, ρ holds an unevaluated integral."""
     if quantity not in ("f", "w", "rho"):
         raise InputError(unknown_name("quantity", quantity, ("f", "w", "rho")))
+    if quantity != "f" and not ansatz_named(ansatz).has_closed_form:
+        raise InputError(
+            f'{quantity} has no closed form in the ansatz "{ansatz}". '
+            f"A row's {quantity}(a) gives its values."
+        )
     tree = tree_of(formula)
     if sum(1 for _ in tree.nodes()) > MAX_NODES:
         raise InputError(f"a formula of more than {MAX_NODES} nodes is too long for SymPy.")

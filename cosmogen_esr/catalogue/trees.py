@@ -48,12 +48,13 @@ def tree_of(text: str) -> Tree:
 def tree_at(formula: Formulas) -> Tree:
     """Return the tree of a batch's first row."""
     stack: list[Tree] = []
+    names = _NAMES | {operators.VARIABLE: formula.variable}
     for code in filter(None, formula.codes[0].tolist()):
         if code >= operators.FIRST_CONSTANT:
             stack.append(Tree(float(formula.constants[code - operators.FIRST_CONSTANT])))
         else:
             first = len(stack) - operators.ARITY[code]
-            stack[first:] = [Tree(_NAMES[code], tuple(stack[first:]))]
+            stack[first:] = [Tree(names[code], tuple(stack[first:]))]
     return stack[0]
 
 

@@ -132,7 +132,11 @@ def fit(
 
 @app.command
 def calibrate(
-    *, output: Path, perturbations: Perturbations = "ppf", transfer: bool = False
+    *,
+    output: Path,
+    perturbations: Perturbations = "ppf",
+    transfer: bool = False,
+    coupled: bool = False,
 ) -> None:
     """Remake a calibration of the fast engine that ships with the package.
 
@@ -140,6 +144,9 @@ def calibrate(
         output: The .npz file to write.
         perturbations: Which of the two.
         transfer: Remake the table of the linear matter spectrum, for cosmic shear, instead.
+        coupled: Remake the correction for the ansatz "coupled" instead.
     """
     with ProgressBars() as bars:
-        api.calibrate(output, perturbations=perturbations, transfer=transfer, progress=bars)
+        api.calibrate(
+            output, perturbations=perturbations, transfer=transfer, coupled=coupled, progress=bars
+        )

@@ -9,8 +9,10 @@ import math
 import numpy as np
 
 from cosmogen_esr.arrays import FloatArray, Record, new_record
-from cosmogen_esr.compiled import inline_kernel, kernel
+from cosmogen_esr.compiled import inline_kernel, inner_kernel, kernel
 from cosmogen_esr.cosmology.parameters import N_UR, NEUTRINO_TEMPERATURE, T_CMB
+from cosmogen_esr.cosmology.paths import KNOT, read_path, time_of_closure
+from cosmogen_esr.cosmology.space import ROLLING, SMOOTH, SPLIT
 from cosmogen_esr.expressions import elementary
 from cosmogen_esr.expressions.elementary import fma
 
@@ -57,6 +59,15 @@ NODES = _S**2
 LATE_ROOTS = _S[EARLY_NODES:]
 """s at the edges and the middles of the panels, from last scattering to today."""
 _COUNT = len(NODES)
+KIND, LENGTH, EXTRA = range(_COUNT, _COUNT + 3)
+HISTORY = EXTRA + 36 * KNOT
+"""The size of a history, as kernels pass it on: ρ/ρ₀ at `NODES`, and then its `KIND`.
+
+From `EXTRA` on, one that is split has w at `NODES`, and one that rolls has a path of that `LENGTH`.
+A smooth one may end after its density.
+"""
+LEAST_CDM = 1e-3  # the share of cold dark matter that a coupling must leave, at every node
+_LN_A = np.log(NODES)
 _WIDTHS = np.diff(LATE_ROOTS[::2])
 _EDGES = LATE_ROOTS[::2] ** 2
 _INVERSE_A = 1 / NODES
@@ -85,10 +96,15 @@ _EXPANSION = np.dtype(
         ("sound", np.float64, EARLY_NODES),  # the speed of sound at that ω_b, times the weight
         ("rate", np.float64, _COUNT),  # d(conformal time)/ds, at NODES
         ("dark_fraction", np.float64, _COUNT),  # dark energy's share of the total, at NODES
+        ("rolled", np.float64, _COUNT),  # ρ/ρ₀ of a history that rolls, at this Ω_m
+        ("is_split", np.int64),
+        ("gained", np.float64, _COUNT),  # ρa³ that cold dark matter has from the vacuum
+        ("inertia", np.float64, _COUNT),  # matter's ρa³ over that at `A_STAR`, and over a
+        ("inverse_a", np.float64, _COUNT),
         # The rest is at the edges of the panels, from last scattering to today.
         ("distance", np.float64, PANELS + 1),  # comoving
-        ("growth", np.float64, PANELS + 1),  # δ over what it would be without dark energy
-        ("momentum", np.float64, PANELS + 1),  # a dδ/d(conformal time), over δ today
+        ("growth", np.float64, PANELS + 1),  # δρ over what it would be without dark energy
+        ("momentum", np.float64, PANELS + 1),  # −a div v, over δ today
         ("room", np.float64, (5, PANELS)),
         # A loop of constant length would be unrolled, and then not be vectorised.
         ("panels", np.int64),
@@ -100,7 +116,8 @@ _EXPANSION = np.dtype(
 def new_expansion(neutrino_mass: float) -> Expansion:
     light = photons_and_neutrinos(NODES, neutrino_mass)
     omega_nu = _neutrino_density(np.ones(1), neutrino_mass)[0]
-    return new_record(_EXPANSION, light=light, omega_nu=omega_nu, panels=PANELS)
+    fixed = {"inertia": _INVERSE_A, "inverse_a": _INVERSE_A}
+    return new_record(_EXPANSION, light=light, omega_nu=omega_nu, panels=PANELS, **fixed)
 
 
 @kernel
@@ -109,11 +126,57 @@ def dark_energy_today(h: float, omega_matter: float, expansion: Expansion) -> fl
     return h * h - omega_matter - float(expansion.light[_COUNT - 1])
 
 
+@inline_kernel
+def kind_of(history: FloatArray) -> int:
+    return int(history[KIND]) if len(history) > KIND else SMOOTH
+
+
+@inline_kernel
+def end_of_path(history: FloatArray) -> int:
+    return EXTRA + int(history[LENGTH])
+
+
+@inner_kernel
+def today_on(path: FloatArray, h: float, omega_matter: float, expansion: Expansion) -> float:
+    """Return the time at which a path closes this universe, or NaN."""
+    ratio = dark_energy_today(h, omega_matter, expansion) / (omega_matter + expansion.omega_nu)
+    return time_of_closure(path, elementary.log(ratio)) if ratio > 0 else math.nan
+
+
+@inner_kernel
+def _roll(history: FloatArray, h: float, omega_matter: float, out: Expansion) -> bool:
+    path, nothing = history[EXTRA : end_of_path(history)], out.rolled[:0]
+    today = today_on(path, h, omega_matter, out)
+    if not math.isnan(today):
+        read_path(path, today, NODES, _LN_A, out.rolled[:], nothing, nothing)
+    return not math.isnan(today)
+
+
+@inner_kernel
+def _split(history: FloatArray, omega_dark: float, omega_matter: float, out: Expansion) -> None:
+    """Give matter its share of a split history, or take back that of an earlier one."""
+    out.is_split = kind_of(history) == SPLIT
+    for i in range(_COUNT):
+        out.gained[i] = 0.0
+        if out.is_split:
+            out.gained[i] = omega_dark * history[i] * (1 + history[EXTRA + i]) * NODES[i] ** 3
+    omega_m = omega_matter + out.omega_nu
+    for i in range(_COUNT):
+        mass = (omega_m + out.gained[i]) / (omega_m + out.gained[EARLY_NODES])
+        out.inertia[i] = _INVERSE_A[i] * (mass if out.is_split else 1.0)
+
+
 @kernel
-def expand(density: FloatArray, h: float, omega_matter: float, out: Expansion) -> None:
-    """Solve the Friedmann equation (CosmoGen Eq. 7) for ρ_DE/ρ_DE,0 given at `NODES`."""
+def expand(history: FloatArray, h: float, omega_matter: float, out: Expansion) -> None:
+    """Solve the Friedmann equation (CosmoGen Eq. 7) for a `HISTORY`."""
     omega_dark = dark_energy_today(h, omega_matter, out)
     omega_dark = omega_dark if omega_dark > 0 else math.nan
+    density, kind = history, kind_of(history)
+    if kind == ROLLING:
+        density = out.rolled[:]
+        omega_dark = omega_dark if _roll(history, h, omega_matter, out) else math.nan
+    if kind == SPLIT or out.is_split:
+        _split(history, omega_dark, omega_matter, out)
     for i in range(_COUNT):
         dark = omega_dark * density[i] * _A4[i]
         inverse = 1 / math.sqrt(fma(omega_matter, NODES[i], out.light[i]) + dark)  # 1/(a²H)
@@ -139,8 +202,23 @@ def distance_to(node: int, expansion: Expansion) -> float:
 
 @kernel
 def grow(omega_matter: float, out: Expansion) -> None:
-    """After `expand`, integrate δ' = p/a and p' = (3/2) ω_m δ in conformal time, by Runge-Kutta."""
-    omega_m, rate = omega_matter + out.omega_nu, out.rate
+    """After `expand`, find the growth of matter."""
+    _grow(omega_matter + out.omega_nu + out.gained[EARLY_NODES], out.inertia[:], out)
+
+
+@inline_kernel
+def grow_as_smooth(omega_matter: float, out: Expansion) -> None:
+    """The same, as if no part of dark energy were matter."""
+    _grow(omega_matter + out.omega_nu, out.inverse_a[:], out)
+
+
+@inner_kernel
+def _grow(omega_m: float, inertia: FloatArray, out: Expansion) -> None:
+    """Integrate δ' = μp/a and p' = (3/2) ω_m δ in conformal time, by Runge-Kutta.
+
+    Matter's ρa³ is μ ω_m, and δ is μ δρ/ρ.
+    """
+    rate = out.rate
     offset = 2 / 3 * out.light[0] / omega_m  # without dark energy, δ = a + offset (Mészáros)
     delta = A_STAR + offset
     p = A_STAR * 2 * _S[EARLY_NODES] / rate[EARLY_NODES]
@@ -150,7 +228,7 @@ def grow(omega_matter: float, out: Expansion) -> None:
         i = EARLY_NODES + 2 * panel
         half = _WIDTHS[panel] * 0.5
         t0, t1, t2 = half * rate[i], half * rate[i + 1], half * rate[i + 2]
-        u0, u1, u2 = t0 * _INVERSE_A[i], t1 * _INVERSE_A[i + 1], t2 * _INVERSE_A[i + 2]
+        u0, u1, u2 = t0 * inertia[i], t1 * inertia[i + 1], t2 * inertia[i + 2]
         v0, v1, v2 = 1.5 * omega_m * t0, 1.5 * omega_m * t1, 1.5 * omega_m * t2
         # The four stages, multiplied out into one matrix, so that steps need not wait on them.
         uv, first, second = u1 * v1, u1 * v0, v1 * u0
@@ -164,14 +242,15 @@ def grow(omega_matter: float, out: Expansion) -> None:
             fma(keep_p[panel], p, from_delta[panel] * delta),
         )
         out.growth[panel + 1], out.momentum[panel + 1] = delta, p
+    per_contrast = inertia[_COUNT - 1] / delta
     for edge in range(out.panels + 1):
         out.growth[edge] /= _EDGES[edge] + offset
-        out.momentum[edge] *= 1 / delta
+        out.momentum[edge] *= per_contrast
 
 
 @inline_kernel
 def growth_rate(edge: int, omega_matter: float, expansion: Expansion) -> float:
-    """Return dδ/da over δ today, after `grow`."""
+    """Return the velocity's growth rate times δ/a, over δ today, after `grow`."""
     i = EARLY_NODES + 2 * edge
     # On the scale of σ₈ neutrinos do not cluster, and δ grows as a to the power 1 − 3f_ν/5.
     slowing = 1 - 0.6 * expansion.omega_nu / (omega_matter + expansion.omega_nu)

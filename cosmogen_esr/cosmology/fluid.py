@@ -1,16 +1,27 @@
 """Dark energy as a fluid: its history on a grid, and whether a fit may use it."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cosmogen_esr.arrays import FloatArray, IntArray, Integer
+from cosmogen_esr.arrays import FloatArray, IntArray, Integer, Record, new_record
 from cosmogen_esr.compiled import inline_kernel, inner_kernel, kernel
-from cosmogen_esr.cosmology.ansatze import fill_doubts, fill_history, slope_of_w
-from cosmogen_esr.cosmology.background import NODES, photons_and_neutrinos
+from cosmogen_esr.cosmology.ansatze import coupled, quintessence
+from cosmogen_esr.cosmology.ansatze.direct import fill_doubts, fill_history, slope_of_w
+from cosmogen_esr.cosmology.ansatze.potential import TABLE_NODES
+from cosmogen_esr.cosmology.background import EXTRA, KIND, LENGTH, NODES, photons_and_neutrinos
 from cosmogen_esr.cosmology.parameters import NEUTRINO_MASS, PLANCK
-from cosmogen_esr.cosmology.space import ANSATZE, AnsatzName
+from cosmogen_esr.cosmology.paths import thin_out
+from cosmogen_esr.cosmology.space import (
+    ANSATZE,
+    COUPLED,
+    EOS,
+    QUINTESSENCE,
+    ROLLING,
+    SPLIT,
+    AnsatzName,
+)
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.expressions import elementary, evaluation
 from cosmogen_esr.expressions.evaluation import Workspace, evaluate, new_workspace
@@ -42,6 +53,25 @@ def _dense_grid() -> FloatArray:
 DENSE_GRID = _dense_grid()
 """What every result is checked on, and CLASS is given. It contains the coarse grid."""
 
+_ROOM = np.dtype(
+    [
+        ("kind", np.int64),  # of the history
+        ("is_dense", np.int64),
+        *((name, np.float64, len(DENSE_GRID)) for name in ("a", "ln_a", "w_slope")),
+        *quintessence.ROOM,
+        *coupled.ROOM,
+    ],
+    align=True,
+)
+
+
+class Universe(NamedTuple):
+    """What a history that rolls depends on."""
+
+    h: float = PLANCK.h
+    omega_matter: float = PLANCK.omega_b + PLANCK.omega_cdm
+    neutrino_mass: float = NEUTRINO_MASS
+
 
 class Fluid(NamedTuple):
     """A loaded formula, and its history on a grid at the latest value of its parameters."""
@@ -57,15 +87,24 @@ class Fluid(NamedTuple):
     excess: FloatArray  # one entry: how far `judge` found w beyond its limits
     near: IntArray  # one entry: a bit for each `Verdict` on w that was almost reached
     background_nodes: IntArray  # where the grid has the background's NODES, if it does
+    room: Record  # for the ansätze that integrate their history
 
 
-def new_fluid(ansatz: AnsatzName, grid: FloatArray, width: int) -> Fluid:
-    """Return room for formulas of up to `width` nodes, on a grid that ends at a = 1."""
+def new_fluid(
+    ansatz: AnsatzName, grid: FloatArray, width: int, universe: Universe | None = None
+) -> Fluid:
+    """Return room for formulas of up to `width` nodes, on a grid that ends at a = 1.
+
+    A history that rolls is traced in Planck's universe or, more precisely, in the one given.
+    """
     light = photons_and_neutrinos(grid, NEUTRINO_MASS)
     others = (PLANCK.omega_b + PLANCK.omega_cdm) / grid**3 + light / grid**4
+    own = ANSATZE[ansatz]
+    is_field = own.code == QUINTESSENCE
+    nodes = np.arange(1.0, TABLE_NODES + 1) if is_field else grid
     return Fluid(
-        ansatz=ANSATZE[ansatz].code,
-        workspace=new_workspace(grid, width, may_be_zero=not ANSATZE[ansatz].up_to_factor),
+        ansatz=own.code,
+        workspace=new_workspace(nodes, width, may_be_zero=is_field or not own.up_to_factor),
         steps=np.diff(np.log(grid)),
         density=np.empty(len(grid)),
         w=np.empty(len(grid)),
@@ -75,12 +114,26 @@ def new_fluid(ansatz: AnsatzName, grid: FloatArray, width: int) -> Fluid:
         excess=np.zeros(1),
         near=np.zeros(1, np.int64),
         background_nodes=np.searchsorted(grid, NODES),
+        room=_new_room(ansatz, grid, universe),
     )
+
+
+def _new_room(ansatz: AnsatzName, grid: FloatArray, universe: Universe | None) -> Record:
+    own, is_dense = ANSATZE[ansatz], len(grid) == len(DENSE_GRID)
+    fixed: dict[str, Any] = {"kind": own.kind, "is_dense": is_dense}
+    if not own.has_closed_form:
+        a = np.pad(grid, (0, len(DENSE_GRID) - len(grid)), "edge")
+        fixed |= {"a": a, "ln_a": np.log(a)}
+        fixed |= quintessence.settings(is_dense, bool(universe), *(universe or Universe()))
+        fixed |= coupled.settings()
+    return new_record(_ROOM, **fixed)
 
 
 @inner_kernel
 def trace(parameters: FloatArray, order: Integer, fluid: Fluid) -> int:
     """Fill in the density and w; return whether they are defined."""
+    if fluid.ansatz == QUINTESSENCE:
+        return quintessence.trace(parameters, fluid.workspace, fluid.density, fluid.w, fluid.room)
     status = evaluate(parameters, order, fluid.workspace)
     if status == evaluation.NOT_REAL:
         return Verdict.NOT_REAL.value
@@ -88,22 +141,38 @@ def trace(parameters: FloatArray, order: Integer, fluid: Fluid) -> int:
         return Verdict.DIVISION.value
     if status == evaluation.CROSSES_ZERO:
         return Verdict.POLE.value
+    if fluid.ansatz == COUPLED:
+        return coupled.fill(fluid.workspace, fluid.steps, fluid.density, fluid.w, fluid.room)
     is_known = fill_history(fluid.ansatz, fluid.workspace, fluid.steps, fluid.density, fluid.w)
     return Verdict.VIABLE.value if is_known else Verdict.IMPRECISE.value
 
 
-@inner_kernel
+@kernel
 def density_at_nodes(fluid: Fluid, out: FloatArray) -> None:
-    """Pick out the density that the background needs."""
-    for node in range(len(out)):
-        out[node] = fluid.density[fluid.background_nodes[node]]
+    """Pick out the `HISTORY` that the background needs."""
+    room, nodes = fluid.room, fluid.background_nodes
+    for node in range(len(nodes)):
+        out[node] = fluid.density[nodes[node]]
+    out[KIND] = room.kind
+    if room.kind == SPLIT:
+        for node in range(len(nodes)):
+            out[EXTRA + node] = fluid.w[nodes[node]]
+    elif room.kind == ROLLING:
+        out[LENGTH] = thin_out(room.path[: room.length], room.today, out[EXTRA:])
+
+
+@inline_kernel
+def sign_of_f(fluid: Fluid) -> int:
+    """Return it today, after a `trace`. A potential's factor takes the sign that it needs."""
+    return 1 if fluid.ansatz == QUINTESSENCE or fluid.workspace.value[-1] > 0 else -1
 
 
 @kernel
 def w_slope(fluid: Fluid, i: int) -> float:
     """Return dw/dln a at a node, after a `trace` of order 2."""
-    slope = slope_of_w(fluid.ansatz, fluid.workspace, i)
-    return slope if math.isfinite(slope) else 0.0
+    is_direct = fluid.ansatz <= EOS
+    slope = slope_of_w(fluid.ansatz, fluid.workspace, i) if is_direct else fluid.room.w_slope[i]
+    return float(slope) if math.isfinite(slope) else 0.0
 
 
 @inline_kernel

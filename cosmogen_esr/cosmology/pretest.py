@@ -18,10 +18,10 @@ from cosmogen_esr.cosmology.fluid import (
     trace,
     w_slope,
 )
-from cosmogen_esr.cosmology.priors import by_free_axes, fixed_values, free_masks
+from cosmogen_esr.cosmology.priors import by_free_axes, fixed_values, free_masks, listed_axes
 from cosmogen_esr.cosmology.probes import PAPER_PROBES
 from cosmogen_esr.cosmology.scatter import AXES, Cloud, judge_place, move_to, new_cloud, scatter
-from cosmogen_esr.cosmology.space import AnsatzName
+from cosmogen_esr.cosmology.space import AnsatzName, check_variable
 from cosmogen_esr.cosmology.survey import (
     Samples,
     judge_value,
@@ -31,7 +31,6 @@ from cosmogen_esr.cosmology.survey import (
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.expressions.evaluation import load
 from cosmogen_esr.expressions.formulas import Formulas
-from cosmogen_esr.expressions.operators import PARAMETER_NAMES
 from cosmogen_esr.expressions.space import Prior
 
 PAPER_GRID = np.geomspace(1e-5, 1, 10)
@@ -56,6 +55,7 @@ def pretest(
     ansatz: AnsatzName, formulas: Formulas, priors: Sequence[Prior], criteria: Criteria
 ) -> Columns:
     """Return each model's `Verdict` as its reason, and its best probe with that one's penalty."""
+    check_variable(ansatz, formulas)
     outcomes = np.zeros(len(formulas), _OUTCOME)
     outcomes["probe"], outcomes["penalty"] = fixed_values(formulas, priors), np.inf
     grids = (PAPER_GRID, COARSE_GRID, DENSE_GRID)
@@ -71,10 +71,10 @@ def pretest(
             _test_on_line(*models, samples.probes[order], criteria, fluids, samples, outcomes)
     is_penalised = (outcomes["verdict"] == _VIABLE) & (outcomes["penalty"] > criteria.max_penalty)
     outcomes["verdict"][is_penalised] = Verdict.PENALTY
-    held = PARAMETER_NAMES[: formulas.parameter_count.max(initial=1)]
+    held = listed_axes(formulas)
     return {
         "reason": outcomes["verdict"].astype(np.uint32),
-        **{f"pretest/{name}": outcomes["probe"][:, axis] for axis, name in enumerate(held)},
+        **{f"pretest/{name}": outcomes["probe"][:, axis] for name, axis in held.items()},
         "pretest/penalty": outcomes["penalty"],
     }
 

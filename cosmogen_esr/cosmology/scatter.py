@@ -12,7 +12,7 @@ import numpy as np
 
 from cosmogen_esr.arrays import FloatArray, IntArray, Integer, Record, new_record
 from cosmogen_esr.compiled import inline_kernel, inner_kernel
-from cosmogen_esr.cosmology.background import NODES
+from cosmogen_esr.cosmology.background import HISTORY
 from cosmogen_esr.cosmology.fluid import Fluid, density_at_nodes, judge
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.expressions.operators import PARAMETER_NAMES
@@ -55,7 +55,7 @@ class Cloud(NamedTuple):
     quantiles: FloatArray  # of each trial among all, along each axis
     place: FloatArray
     trial: IntArray  # which one each place is
-    density: FloatArray  # at the background's nodes
+    density: FloatArray  # the `HISTORY` of each place
 
 
 def new_cloud(axes: Sequence[int], priors: Sequence[Prior], w_limits: tuple[float, float]) -> Cloud:
@@ -69,7 +69,7 @@ def new_cloud(axes: Sequence[int], priors: Sequence[Prior], w_limits: tuple[floa
         region.ln_span[k] = math.log(high / low) if is_logarithmic else 0
         region.knots[k] = _knots(priors[axis])
         trials[:, k] = np.interp(quantiles[:, k], np.linspace(0, 1, _CELLS + 1), region.knots[k])
-    place, density = np.zeros((CAPACITY, AXES)), np.zeros((CAPACITY, len(NODES)))
+    place, density = np.zeros((CAPACITY, AXES)), np.zeros((CAPACITY, HISTORY))
     return Cloud(region, trials, quantiles, place, np.zeros(CAPACITY, np.int64), density)
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from cosmogen_esr.arrays import FloatArray, IntArray, Integer
 from cosmogen_esr.compiled import inline_kernel, inner_kernel
-from cosmogen_esr.cosmology.background import NODES
-from cosmogen_esr.cosmology.fluid import Fluid, density_at_nodes, judge
+from cosmogen_esr.cosmology.background import HISTORY
+from cosmogen_esr.cosmology.fluid import Fluid, density_at_nodes, judge, sign_of_f
 from cosmogen_esr.cosmology.probes import first_probes, probe_values
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.expressions.space import Prior
@@ -40,7 +40,7 @@ class Samples(NamedTuple):
     near: IntArray  # as the fluid's
     sign: IntArray  # of f today, or 0 if f is undefined
     excess: FloatArray  # of w over its limits; infinite if w is undefined
-    density: FloatArray  # at the background's nodes, for viable samples
+    density: FloatArray  # the `HISTORY` of each viable sample
     used: IntArray  # how many; one entry
 
 
@@ -54,7 +54,7 @@ def new_samples(
     integers = following, rank, depth, verdict, near, sign
     value, excess = np.zeros((2, CAPACITY))
     line = probes, first, w_limits, axis, np.zeros(len(priors) + 1)
-    density = np.empty((CAPACITY, len(NODES)))
+    density = np.empty((CAPACITY, HISTORY))
     return Samples(*line, value, *integers, excess, density, np.zeros(1, np.int64))
 
 
@@ -72,7 +72,7 @@ def _append(value: float, fluid: Fluid, samples: Samples) -> int:
     samples.verdict[new] = judge_value(value, fluid, samples)
     samples.excess[new], samples.near[new] = fluid.excess[0], fluid.near[0]
     has_f = samples.verdict[new] == _VIABLE or samples.verdict[new] >= Verdict.POLE.value
-    samples.sign[new] = (1 if fluid.workspace.value[-1] > 0 else -1) if has_f else 0
+    samples.sign[new] = sign_of_f(fluid) if has_f else 0
     if samples.verdict[new] == _VIABLE:
         density_at_nodes(fluid, samples.density[new])
     return new
@@ -173,7 +173,7 @@ def survey(hint: float, is_thorough: bool | np.bool_, fluid: Fluid, samples: Sam
         probe = i if is_thorough else samples.first[i]
         _append(samples.probes[probe], fluid, samples)
         samples.following[i], samples.rank[i], samples.depth[i] = i + 1, 2 * probe, 0
-        if samples.excess[i] < math.inf:
+        if samples.excess[i] < math.inf or samples.verdict[i] >= Verdict.EARLY.value:
             least_depth = 0
     samples.following[count - 1] = END
     for i in range(count - 1):

@@ -15,6 +15,11 @@ class Verdict(IntEnum):
     W_TOO_HIGH = 6
     W_TOO_LOW = 7
     PENALTY = 8
+    NO_CLOSURE = 9
+    SINGULAR_POTENTIAL = 10
+    NEGATIVE_POTENTIAL = 11
+    OSCILLATES = 12
+    NEGATIVE_MATTER = 13
 
     @property
     def reason(self) -> str:
@@ -31,4 +36,9 @@ _REASONS = {
     Verdict.W_TOO_HIGH: "w rises above pretest.w_limits where dark energy matters",
     Verdict.W_TOO_LOW: "w falls below pretest.w_limits where dark energy matters",
     Verdict.PENALTY: "the penalty on w and the sound speed exceeds pretest.max_penalty",
+    Verdict.NO_CLOSURE: "the potential is too steep for the field to reach today's density",
+    Verdict.SINGULAR_POTENTIAL: "the potential is singular, or not real, along the field's path",
+    Verdict.NEGATIVE_POTENTIAL: "the potential goes negative along the field's path",
+    Verdict.OSCILLATES: "the field oscillates too fast to resolve",
+    Verdict.NEGATIVE_MATTER: "the density of cold dark matter goes negative",
 }

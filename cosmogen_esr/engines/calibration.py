@@ -18,7 +18,7 @@ from cosmogen_esr.engines.class_build import class_identity
 from cosmogen_esr.engines.class_solver import shared_input
 from cosmogen_esr.engines.data import real_data
 from cosmogen_esr.engines.design import SPREAD, DesignPoint
-from cosmogen_esr.engines.features import Features, measure
+from cosmogen_esr.engines.features import SMOOTH_FEATURES, Features, measure
 from cosmogen_esr.engines.response import (
     FEATURES,
     ONE,
@@ -29,7 +29,7 @@ from cosmogen_esr.engines.response import (
     sigma8_scale,
     spectrum_scale,
 )
-from cosmogen_esr.engines.terms import SCALAR_TERMS, SPECTRUM_TERMS
+from cosmogen_esr.engines.terms import COUPLING_SCALAR_TERMS, SCALAR_TERMS, SPECTRUM_TERMS
 from cosmogen_esr.likelihoods.observables import SPECTRA_SIZE, position
 from cosmogen_esr.settings.choices import Perturbations
 from cosmogen_esr.settings.schema import Campaign
@@ -111,15 +111,19 @@ class Calibration:
     @cached_property
     def _whitenings(self) -> list[tuple[BoolArray, FloatArray]]:
         """The terms that are used, and their whitening: without spectra, and with them."""
-        design, is_scalar = np.linalg.inv(self.whitening), np.isin(self.terms, SCALAR_TERMS)
+        design = np.linalg.inv(self.whitening)
+        is_scalar = np.isin(self.terms, SCALAR_TERMS + COUPLING_SCALAR_TERMS)
         choices = is_scalar, np.ones_like(is_scalar)
         return [(used, np.linalg.inv(np.linalg.qr(design[:, used], mode="r"))) for used in choices]
+
+    def terms_at(self, features: FloatArray) -> FloatArray:
+        return _terms(features, self.polynomial)
 
     def covers(self, features: FloatArray, with_spectra: bool) -> BoolArray:
         """Return which rows of features lie among the runs, where the regression is accurate."""
         is_used, whitening = self._whitenings[with_spectra]
         with np.errstate(invalid="ignore", over="ignore"):  # a rejected model's features are junk
-            terms = _terms(features, self.polynomial)[:, is_used]
+            terms = self.terms_at(features)[:, is_used]
             return np.asarray(((terms @ whitening) ** 2).sum(axis=1) < _MAX_LEVERAGE)
 
     def with_fixed(self, fixed: Mapping[str, float]) -> tuple[Polynomial, FloatArray]:
@@ -158,35 +162,52 @@ def _fill_all_terms(features: FloatArray, polynomial: Polynomial, terms: FloatAr
         fill_terms(features[row], polynomial, terms[row])
 
 
+def features_of(runs: Sequence[DesignPoint], neutrino_mass: float) -> FloatArray:
+    features, expansion = np.empty((len(runs), FEATURES)), new_expansion(neutrino_mass)
+    for run, row in zip(runs, features, strict=True):
+        point = np.array(run.cosmology)
+        matter = point[INDEX.omega_b] + point[INDEX.omega_cdm]
+        expand(run.history.at_background_nodes, point[INDEX.h], matter, expansion)
+        measure(point, expansion, row)
+    return features
+
+
+def responses_of(
+    runs: Sequence[DesignPoint], features: FloatArray, observables: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Return what the polynomials stand for in each run: the spectra, and ln σ₈, without scales."""
+    scales = np.array([[spectrum_scale(np.array(run.cosmology))] for run in runs])
+    sigma8 = observables[:, position("sigma8")] / np.array([sigma8_scale(f) for f in features])
+    return observables[:, :SPECTRA_SIZE] / scales, np.log(sigma8)
+
+
+def solve(
+    terms: FloatArray, names: Sequence[str], chosen: Sequence[str], values: FloatArray
+) -> FloatArray:
+    """Return the least-squares coefficients of the chosen terms, and 0 for the others."""
+    is_chosen = np.isin(names, chosen)
+    coefficients = np.zeros((len(names), *values.shape[1:]))
+    coefficients[is_chosen] = np.linalg.lstsq(terms[:, is_chosen], values)[0]
+    return coefficients
+
+
 def regress(
     runs: Sequence[DesignPoint], neutrino_mass: float, observables: FloatArray
 ) -> Calibration:
     """Fit the polynomials to CLASS's observables, [run, observable], by least squares."""
-    features, points = np.empty((len(runs), FEATURES)), np.array([run.cosmology for run in runs])
-    expansion = new_expansion(neutrino_mass)
-    for run, point, row in zip(runs, points, features, strict=True):
-        matter = point[INDEX.omega_b] + point[INDEX.omega_cdm]
-        expand(run.history.at_background_nodes, point[INDEX.h], matter, expansion)
-        measure(point, expansion, row)
+    features = features_of(runs, neutrino_mass)
     names = list(dict.fromkeys(SPECTRUM_TERMS + SCALAR_TERMS))
-    centre, inverse_spread = features.mean(axis=0), 1 / features.std(axis=0)
+    smooth = features[:, :SMOOTH_FEATURES]
+    centre, inverse_spread = smooth.mean(axis=0), 1 / smooth.std(axis=0)
     unfitted = new_polynomial(centre, inverse_spread, factors_of(names), np.zeros(len(names)))
     terms = _terms(features, unfitted)
-
-    def solve(chosen: Sequence[str], values: FloatArray) -> FloatArray:
-        is_chosen = np.isin(names, chosen)
-        coefficients = np.zeros((len(names), *values.shape[1:]))
-        coefficients[is_chosen] = np.linalg.lstsq(terms[:, is_chosen], values)[0]
-        return coefficients
-
-    spectra = observables[:, :SPECTRA_SIZE] / np.array([[spectrum_scale(p)] for p in points])
-    sigma8 = observables[:, position("sigma8")] / np.array([sigma8_scale(f) for f in features])
+    spectra, ln_sigma8 = responses_of(runs, features, observables)
     return Calibration(
         centre=centre,
         inverse_spread=inverse_spread,
         terms=np.array(names),
-        sigma8=solve(SCALAR_TERMS, np.log(sigma8)),
+        sigma8=solve(terms, names, SCALAR_TERMS, ln_sigma8),
         neutrino_mass=np.array(neutrino_mass),
-        spectra=solve(SPECTRUM_TERMS, spectra).T.astype(np.float32),
+        spectra=solve(terms, names, SPECTRUM_TERMS, spectra).T.astype(np.float32),
         whitening=np.linalg.inv(np.linalg.qr(terms, mode="r")),
     )

@@ -24,13 +24,14 @@ SOURCE = Archive(
     "f971a2c85f769acd18f637ac12636fe18244563fa8a9d769838981ddd08babda",
 )
 TEMPLATES = PACKAGE / "class_templates"
-_HOOKS = TEMPLATES / "hooks.toml"
+# Each TOML file is a patch. The others build on the fluid's, so that comes first.
+_PATCHES = sorted(TEMPLATES.glob("*.toml"), key=lambda path: (path.stem != "hooks", path))
 _FLUID_TABLE = TEMPLATES / "fluid_table.c"
 
 
 def class_identity() -> str:
     """Return CLASS's version and a hash of our patch."""
-    patch = hashlib.sha256(_HOOKS.read_bytes() + _FLUID_TABLE.read_bytes())
+    patch = hashlib.sha256(b"".join(path.read_bytes() for path in (*_PATCHES, _FLUID_TABLE)))
     return f"{CLASS_VERSION}-{patch.hexdigest()[:12]}"
 
 
@@ -87,7 +88,8 @@ def _build(archive: Path, target: Path) -> None:
 
 def _patch(tree: Path) -> None:
     shutil.copyfile(_FLUID_TABLE, tree / "source" / _FLUID_TABLE.name)
-    for hook in tomllib.loads(_HOOKS.read_text(encoding="utf-8"))["hook"]:
+    patches = (tomllib.loads(path.read_text(encoding="utf-8")) for path in _PATCHES)
+    for hook in (hook for patch in patches for hook in patch["hook"]):
         path = tree / hook["file"]
         code, text = path.read_text(encoding="utf-8"), hook["text"]
         if code.count(text) != hook.get("times", 1):

@@ -48,20 +48,22 @@ def shared_input(perturbations: str, neutrino_mass: float, with_spectra: bool = 
     return settings
 
 
-def table_input(history: History) -> ClassInput:
-    """Return the keys that `class_templates/fluid_table.c` reads."""
+def table_input(history: History, cosmology: Cosmology[float], neutrino_mass: float) -> ClassInput:
+    """Return the keys that our patches read, or raise `ModelError`."""
+    history = history.at(cosmology, neutrino_mass)
     nodes = np.column_stack(
         [np.log(DENSE_GRID), np.log(history.density), history.w, history.w_slope]
     )
     nodes[-1, :2] = 0  # today, free of rounding
     table = {f"fld_table_{i}": ",".join(map(repr, node)) for i, node in enumerate(nodes.tolist())}
-    return {"fld_table_size": len(nodes), **table}
+    split = {"fld_coupled": "yes"} if history.is_split else {}
+    return {**split, "fld_table_size": len(nodes), **table}
 
 
 def class_input(history: History, cosmology: Cosmology[float], shared: ClassInput) -> ClassInput:
     point = {CLASS_NAMES.get(name, name): value for name, value in cosmology._asdict().items()}
     del point["A_planck"]
-    return shared | point | table_input(history)
+    return shared | point | table_input(history, cosmology, float(shared["m_ncdm"]))
 
 
 def _spectra(outputs: Mapping[str, Any]) -> FloatArray:

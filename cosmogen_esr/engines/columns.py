@@ -19,7 +19,7 @@ class Status(IntEnum):
 
 ENGINES = ("none", "fast", "class", "montepython")
 """The `engine` column is an index into these."""
-EDGE_BITS = ("D", *NAMES, "D2", "D3")
+EDGE_BITS = ("D", *NAMES, "D2", "D3", "A_IA", "phi_i")
 """Bit i of `at_edge` is set if parameter i of these ended on a bound."""
 HISTORY_SCALE_FACTORS = np.array([*np.linspace(0.25, 0.9, 12), 0.94, 0.97, 0.99, 1])
 """Where the `w` column samples w(a): from z = 3 to today."""

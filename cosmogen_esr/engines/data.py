@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from cosmogen_esr.arrays import FloatArray
 from cosmogen_esr.cosmology.history import History
 from cosmogen_esr.cosmology.parameters import NAMES, PLANCK, Cosmology
-from cosmogen_esr.cosmology.space import ANSATZE
+from cosmogen_esr.cosmology.space import ANSATZE, START, check_variable
 from cosmogen_esr.engines.protocol import model_at, parameter_names
 from cosmogen_esr.errors import InputError, ModelError
+from cosmogen_esr.expressions.formulas import FIELD_NAME
 from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.likelihoods.likelihood import Likelihood
 from cosmogen_esr.likelihoods.mocks import mocked
@@ -67,15 +68,19 @@ def planted(campaign: Campaign, mock: Mock) -> tuple[History, Cosmology[float]]:
     """Return the model behind mock data. What the table leaves out is fixed, or is Planck's."""
     ansatz = mock.ansatz or campaign.ansatz
     formula = parse(mock.formula or ANSATZE[ansatz].lambda_cdm)
+    check_variable(ansatz, formula)
     own = parameter_names(formula)
+    known = (*own, *NAMES, *[START] * (formula.variable == FIELD_NAME))
     point = PLANCK._asdict() | campaign.parameters.fixed | mock.parameters
-    if unused := [name for name in mock.parameters if name not in (*own, *NAMES)]:
+    if unused := [name for name in mock.parameters if name not in known]:
         raise InputError(f"mock.parameters gives {unused[0]}, which mock.formula does not hold.")
     if missing := [name for name in own if name not in point]:
         raise InputError(f"mock.formula holds {missing[0]}, so mock.parameters must give it.")
     if point["omega_b"] + point["omega_cdm"] > 0.99 * point["h"] ** 2:
         raise InputError("in mock.parameters, omega_b + omega_cdm leaves no dark energy.")
     try:
-        return model_at(ansatz, formula, point)
+        history, cosmology = model_at(ansatz, formula, point)
+        history.at(cosmology, campaign.neutrino_mass)
+        return history, cosmology
     except ModelError as error:
         raise InputError(f"mock.formula is no model at mock.parameters: {error}.") from None

@@ -1,7 +1,8 @@
 """The CLASS runs that calibrate the fast engine: where they are, and what dark energy they have."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -11,7 +12,7 @@ from cosmogen_esr.arrays import FloatArray
 from cosmogen_esr.cosmology import background
 from cosmogen_esr.cosmology.history import History, history_of
 from cosmogen_esr.cosmology.parameters import INDEX, LIMITS, NEUTRINO_MASS, PLANCK, Cosmology
-from cosmogen_esr.errors import InputError
+from cosmogen_esr.errors import InputError, ModelError
 from cosmogen_esr.expressions.parsing import parse
 
 SPREAD = Cosmology(
@@ -28,9 +29,12 @@ class DesignPoint:
     cosmology: Cosmology[float]
 
 
-def design(centre: Cosmology[float], neutrino_mass: float, runs: int) -> list[DesignPoint]:
+def design(
+    centre: Cosmology[float], neutrino_mass: float, runs: int, is_coupled: bool = False
+) -> list[DesignPoint]:
     """Return quasi-random points around `centre`, all near the acoustic angle that Planck sees."""
-    points = list(islice(_points(centre, background.new_expansion(neutrino_mass)), runs))
+    history_at = _coupled_history if is_coupled else _history
+    points = list(islice(_points(centre, neutrino_mass, history_at), runs))
     if len(points) < runs:
         raise InputError(
             f"the fast engine cannot be calibrated at omega_b = {centre.omega_b:g} and omega_cdm = "
@@ -39,9 +43,12 @@ def design(centre: Cosmology[float], neutrino_mass: float, runs: int) -> list[De
     return points
 
 
-def _points(centre: Cosmology[float], expansion: background.Expansion) -> Iterator[DesignPoint]:
+def _points(
+    centre: Cosmology[float], neutrino_mass: float, history_at: Callable[[FloatArray, int], History]
+) -> Iterator[DesignPoint]:
     from scipy.stats import norm, qmc  # slow to load, and only a new calibration needs them
 
+    expansion = background.new_expansion(neutrino_mass)
     observed = _angle(
         np.ones(len(background.NODES)), PLANCK, background.new_expansion(NEUTRINO_MASS)
     )
@@ -51,13 +58,27 @@ def _points(centre: Cosmology[float], expansion: background.Expansion) -> Iterat
             normal[[INDEX.omega_cdm, -1]] *= 3
         values = np.array(centre) + np.array(SPREAD) * normal[:7]
         cosmology = Cosmology(*np.clip(values, *np.array(LIMITS).T).tolist())
-        history = _history(draws[8:], has_early_part=index % 3 == 0)
         angle = observed * (1 + _ANGLE_SPREAD * normal[-1])
-        if h := _h_for(angle, history.at_background_nodes, cosmology, expansion):
-            yield DesignPoint(history, cosmology._replace(h=h))
+        with suppress(ModelError):  # a coupling can leave no dark matter
+            history = history_at(draws[8:], index)
+            if h := _h_for(angle, history.at_background_nodes, cosmology, expansion):
+                cosmology = cosmology._replace(h=h)
+                yield DesignPoint(history.at(cosmology, neutrino_mass), cosmology)
 
 
-def _history(draws: FloatArray, has_early_part: bool) -> History:
+def _coupled_history(draws: FloatArray, index: int) -> History:
+    """Return f = f_past + (f_today − f_past)·aᵖ, perhaps after a vacuum that decays early."""
+    today, past, power, amount, end, _, scale = draws.tolist()
+    reach = min(1, 0.25 + scale)
+    f_today, f_past = reach * (-3.5 + 5 * today), reach * (-1 + 2.2 * past)
+    coupling = f"{f_past!r} + {f_today - f_past!r}*a**{0.5 * 40**power!r}"
+    if index % 6 == 0:
+        a_end = 0.1 * 10**-end
+        coupling += f" - {(2 + 0.9 * amount + f_past) * a_end!r}/(a + {a_end!r})"
+    return history_of("coupled", parse(coupling), np.empty(0))
+
+
+def _history(draws: FloatArray, index: int) -> History:
     """Return w = w_past + (w_today − w_past)·aᵖ, perhaps with a part that thaws and then tracks."""
     today, past, power, amount, thaw, slope, scale = draws.tolist()
     # Most best fits lie near w = -1, and the rest anywhere in [-3, 0].
@@ -66,7 +87,7 @@ def _history(draws: FloatArray, has_early_part: bool) -> History:
     w_past = -1 + reach * (-1.6 + 2.4 * past)
     p = 0.3 * 40**power
     density = f"a**({-3 * (1 + w_past)!r})*exp({3 * (w_today - w_past) / p!r}*(1 - a**{p!r}))"
-    if has_early_part:
+    if index % 3 == 0:
         a_thaw = 10 ** (-1 - 4 * thaw**0.7)
         dilution = 3 - 0.6 * slope**3
         # Matter is 0.45 times dark energy today, so this is up to 3% of it once it has thawed.

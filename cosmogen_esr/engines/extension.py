@@ -7,9 +7,16 @@ import numpy as np
 from cosmogen_esr.arrays import BoolArray, FloatArray
 from cosmogen_esr.engines.calibration import Calibration
 from cosmogen_esr.engines.response import fill_terms, sigma8_scale, spectrum_scale
-from cosmogen_esr.engines.terms import SCALAR_TERMS, SPECTRUM_TERMS
+from cosmogen_esr.engines.terms import (
+    COUPLING_SCALAR_TERMS,
+    COUPLING_SPECTRUM_TERMS,
+    SCALAR_TERMS,
+    SPECTRUM_TERMS,
+)
 from cosmogen_esr.likelihoods.observables import SPECTRA_SIZE, position
 
+_OF_SPECTRA = SPECTRUM_TERMS + COUPLING_SPECTRUM_TERMS
+_OF_SIGMA8 = SCALAR_TERMS + COUPLING_SCALAR_TERMS
 _WANTED_LEVERAGE = 0.7  # under the limit of 1, since the posterior moves with the calibration
 
 
@@ -21,7 +28,7 @@ def _terms(calibration: Calibration, features: FloatArray) -> FloatArray:
 
 
 def _used(calibration: Calibration, with_spectra: bool) -> BoolArray:
-    return np.isin(calibration.terms, SCALAR_TERMS) | with_spectra
+    return np.isin(calibration.terms, _OF_SIGMA8) | with_spectra
 
 
 def most_telling(
@@ -68,10 +75,10 @@ def extended(
     spectra = calibration.spectra.T.astype(float)
     if with_spectra:
         scales = np.array([[spectrum_scale(point)] for point in points])
-        spectra = updated(spectra, SPECTRUM_TERMS, observables[:, :SPECTRA_SIZE] / scales)
+        spectra = updated(spectra, _OF_SPECTRA, observables[:, :SPECTRA_SIZE] / scales)
     return replace(
         calibration,
-        sigma8=updated(calibration.sigma8, SCALAR_TERMS, np.log(sigma8)),
+        sigma8=updated(calibration.sigma8, _OF_SIGMA8, np.log(sigma8)),
         spectra=spectra.T.astype(np.float32),
         whitening=np.linalg.inv(np.linalg.qr(design, mode="r")),
     )

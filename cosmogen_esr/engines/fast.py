@@ -11,7 +11,13 @@ from cosmogen_esr.compiled import kernel
 from cosmogen_esr.cosmology.fluid import DENSE_GRID
 from cosmogen_esr.cosmology.history import History
 from cosmogen_esr.cosmology.parameters import INDEX, NAMES, Cosmology
-from cosmogen_esr.cosmology.priors import fixed_values, free_masks
+from cosmogen_esr.cosmology.priors import (
+    axis_names,
+    fixed_values,
+    free_masks,
+    listed_axes,
+    with_start,
+)
 from cosmogen_esr.cosmology.space import ANSATZE
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.engines.calibration import Calibration
@@ -21,6 +27,7 @@ from cosmogen_esr.engines.columns import (
     blank,
     parameter_bits,
 )
+from cosmogen_esr.engines.coupling import shipped_coupling, with_coupling
 from cosmogen_esr.engines.data import Data, data_for, reads_background_only, reads_spectra
 from cosmogen_esr.engines.features import FEATURE
 from cosmogen_esr.engines.prediction import (
@@ -35,12 +42,11 @@ from cosmogen_esr.engines.protocol import Point, formula_values, parameter_names
 from cosmogen_esr.engines.response import FEATURES
 from cosmogen_esr.engines.scores import scores
 from cosmogen_esr.engines.search.batches import keep_histories
-from cosmogen_esr.engines.search.best import BEST_FIT, BestFits
+from cosmogen_esr.engines.search.best import BEST_FIT, BestFits, move_w_to_point
 from cosmogen_esr.engines.search.fitter import Fitter
 from cosmogen_esr.engines.search.profile import Box, copy, new_box
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.identity import independent_parameters
-from cosmogen_esr.expressions.operators import PARAMETER_NAMES
 from cosmogen_esr.likelihoods.likelihood import Likelihood, Scorer, new_scorer, score
 from cosmogen_esr.likelihoods.observables import SCALARS
 from cosmogen_esr.likelihoods.priors import gaussian_prior
@@ -71,6 +77,8 @@ class FastEngine:
         correction: FloatArray | None = None,
     ) -> None:
         """A correction is added to the observables: its first column, plus the rest @ point."""
+        if campaign.has_coupling:
+            calibration = with_coupling(calibration, shipped_coupling())
         self.campaign, self.calibration = campaign, calibration
         self._polynomial = calibration.polynomial
         self._basis = basis_of(calibration.spectra.astype(float), correction)
@@ -103,7 +111,7 @@ class FastEngine:
         fits = np.zeros(len(points["h"]), BEST_FIT)
         fits["values"], fits["point"] = np.nan, np.column_stack([points[name] for name in NAMES])
         for name in parameter_names(formula):
-            fits["values"][:, PARAMETER_NAMES.index(name)] = points[name]
+            fits["values"][:, axis_names(formula).index(name)] = points[name]
         predictions = self.predictions(formula[np.zeros(len(fits), np.int64)], fits)
         more = {"viable": fits["verdict"] == Verdict.VIABLE, "features": predictions.features}
         more |= {"residuals": predictions.residuals, "density": fits["density"]}
@@ -113,12 +121,12 @@ class FastEngine:
         priors, box = self.campaign.parameters.priors, self.fitter.box
         masks = free_masks(formulas, priors)
         fits = self.fitter.best_fits(formulas, fixed_values(formulas, priors), masks, True)
-        held = PARAMETER_NAMES[: formulas.parameter_count.max(initial=1)]
-        columns = {f"parameters/{name}": fits["values"][:, i].copy() for i, name in enumerate(held)}
+        names, held = axis_names(formulas), listed_axes(formulas)
+        columns = {f"parameters/{name}": fits["values"][:, i].copy() for name, i in held.items()}
         columns |= self._columns(formulas, fits, self._predictions(fits))
         on_bound = np.minimum(fits["point"] - box.lower, box.upper - fits["point"]) < 1e-9
         columns["at_edge"] = parameter_bits(NAMES, on_bound & (box.lower < box.upper))
-        columns["at_edge"] |= parameter_bits(PARAMETER_NAMES, fits["at_edge"])
+        columns["at_edge"] |= parameter_bits(names, fits["at_edge"])
         is_rejected = fits["verdict"] != Verdict.VIABLE
         for name, nothing in blank(columns, 1).items():
             columns[name][is_rejected] = nothing
@@ -128,7 +136,7 @@ class FastEngine:
         known = {name: columns[name][rows] for name in ("n_parameters", "chi2", "w")}
         found = scores(self.fitter, formulas[rows], fits[rows], masks[rows], known)
         for name, column in blank(found, len(fits)).items():
-            if name.removeprefix("errors/") not in PARAMETER_NAMES[len(held) :]:
+            if name.removeprefix("errors/") not in set(names) - held.keys():
                 column[rows] = found[name]
                 columns[name] = column
         return columns
@@ -136,7 +144,7 @@ class FastEngine:
     def fisher_matrix(self, formula: Formulas, point: Point, names: Sequence[str]) -> FloatArray:
         """Return half the curvature of χ² in these fitted parameters, as Gauss-Newton has it."""
         masks = free_masks(formula, self.campaign.parameters.priors)
-        every = [*PARAMETER_NAMES, *self.campaign.parameters.fitted]
+        every = [*axis_names(formula), *self.campaign.parameters.fitted]
         places = [every.index(name) for name in names]
         fisher = self.fitter.fisher(formula, _as_fit(formula, point), masks)[0]
         return np.asarray(fisher[np.ix_(places, places)])
@@ -199,7 +207,8 @@ class FastEngine:
     def _independent_parameters(self, formulas: Formulas) -> NDArray[np.uint8]:
         priors, ansatz = self.campaign.parameters.priors, ANSATZE[self.campaign.ansatz]
         fixed = sum(1 << axis for axis, prior in enumerate(priors) if prior.low == prior.high)
-        return independent_parameters(formulas, ansatz.up_to_factor, fixed).astype(np.uint8)
+        counts = independent_parameters(with_start(formulas), ansatz.up_to_factor, fixed)
+        return counts.astype(np.uint8)
 
 
 def _tie_breakers(box: Box) -> list[Likelihood]:
@@ -224,3 +233,4 @@ def _predict_all(fits: BestFits, predictor: Predictor, scorer: Scorer, out: Pred
         score(predictor.work.inputs, scorer, out.residuals[row])
         copy(predictor.work.inputs[SCALAR[0] : SCALAR[-1] + 1], out.scalars[row])
         copy(predictor.work.features, out.features[row])
+        move_w_to_point(predictor.expansion, predictor.work.radial[:], fits[row])

@@ -35,6 +35,7 @@ from cosmogen_esr.likelihoods.vectors import dot
 # The inputs are the terms, the scalars, the curves at the background's nodes, 1 and the point.
 SCALAR = Scalars(*range(MOST_TERMS, MOST_TERMS + len(SCALARS)))
 _LATE = len(LATE_ROOTS)
+_TODAY = len(background.NODES) - 1
 _FIRST_CURVE = SCALAR[-1] + 1
 _ONE = _FIRST_CURVE + len(CURVES) * _LATE
 INPUTS = _ONE + 1 + len(NAMES)
@@ -98,13 +99,19 @@ def basis_of(spectra: FloatArray, correction: FloatArray | None = None) -> spars
 
 @kernel
 def predict(density: FloatArray, point: FloatArray, predictor: Predictor) -> None:
-    """Fill in the inputs, for a history given at the background's nodes."""
+    """Fill in the inputs, for a `HISTORY`."""
     expansion, work, inputs = predictor.expansion, predictor.work, predictor.work.inputs
     h, omega_b = point[INDEX.h], point[INDEX.omega_b]
     matter = omega_b + point[INDEX.omega_cdm]
     background.expand(density, h, matter, expansion)
+    if expansion.is_split and _empties(point[INDEX.omega_cdm], expansion):
+        h = math.nan
+        for i in range(len(expansion.rate)):
+            expansion.rate[i] = math.nan
+        for i in range(len(expansion.distance)):
+            expansion.distance[i] = math.nan
     inputs[SCALAR.H0] = 100 * h
-    inputs[SCALAR.Omega_m] = (matter + expansion.omega_nu) / h**2
+    inputs[SCALAR.Omega_m] = (matter + expansion.omega_nu + expansion.gained[_TODAY]) / h**2
     inputs[SCALAR.A_planck] = point[INDEX.A_planck]
     inputs[SCALAR.omega_b] = omega_b
     for i in range(len(NAMES)):
@@ -115,6 +122,15 @@ def predict(density: FloatArray, point: FloatArray, predictor: Predictor) -> Non
         _respond(point, predictor)
     if work.first_node < _LATE:
         _trace_curves(matter, expansion, work)
+
+
+@inline_kernel
+def _empties(omega_cdm: float, expansion: Expansion) -> bool:
+    """Return whether the vacuum takes all of the cold dark matter."""
+    is_empty = False
+    for i in range(len(expansion.gained)):
+        is_empty |= expansion.gained[i] < (background.LEAST_CDM - 1) * omega_cdm
+    return is_empty
 
 
 @inline_kernel

@@ -1,6 +1,7 @@
 """What every engine does, and the columns that it answers with."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
@@ -8,9 +9,9 @@ import numpy as np
 from cosmogen_esr.arrays import Columns, FloatArray
 from cosmogen_esr.cosmology.history import History, history_of
 from cosmogen_esr.cosmology.parameters import NAMES, Cosmology
+from cosmogen_esr.cosmology.priors import axis_names, held_masks
 from cosmogen_esr.cosmology.space import AnsatzName
 from cosmogen_esr.expressions.formulas import Formulas
-from cosmogen_esr.expressions.operators import FIRST_PARAMETER, PARAMETER_NAMES
 from cosmogen_esr.settings.schema import Campaign
 
 Point = Mapping[str, float]
@@ -28,11 +29,11 @@ class Engine(Protocol):
     def fit(self, formulas: Formulas) -> Columns: ...
 
 
+@lru_cache(maxsize=16)
 def parameter_names(formula: Formulas) -> tuple[str, ...]:
-    """Return the parameters that one formula holds."""
-    return tuple(
-        name for i, name in enumerate(PARAMETER_NAMES) if FIRST_PARAMETER + i in formula.codes
-    )
+    """Return one model's own parameters."""
+    mask = int(held_masks(formula)[0])
+    return tuple(name for axis, name in enumerate(axis_names(formula)) if mask >> axis & 1)
 
 
 def point_of(campaign: Campaign, fits: Columns, row: int = 0) -> Point:
@@ -54,5 +55,5 @@ def model_at(
 
 def formula_values(formula: Formulas, point: Point) -> FloatArray:
     """Return the formula's own parameters at a point, as the evaluator takes them."""
-    used = parameter_names(formula)
-    return np.array([point[name] if name in used else np.nan for name in PARAMETER_NAMES], float)
+    used, names = parameter_names(formula), axis_names(formula)
+    return np.array([point[name] if name in used else np.nan for name in names], float)

@@ -14,7 +14,7 @@ FEATURES = len(FEATURE)
 ONE = 2 * FEATURES
 """A term's factors are places among: the features, the features clipped, and this."""
 DEGREE = 3
-MOST_TERMS = 64
+MOST_TERMS = 80
 # Products stop growing this many standard deviations out, so a fit meets no false minimum there.
 _CLIP = 6.0
 
@@ -36,7 +36,8 @@ def new_polynomial(
     centre: FloatArray, inverse_spread: FloatArray, factors: IntArray, sigma8: FloatArray
 ) -> Polynomial:
     terms = len(factors)
-    made = new_record(_POLYNOMIAL, centre=centre, inverse_spread=inverse_spread, terms=terms)
+    made = new_record(_POLYNOMIAL, terms=terms)
+    made.centre[: len(centre)], made.inverse_spread[: len(centre)] = centre, inverse_spread
     made.factors[:terms], made.sigma8[:terms], made.scaled[ONE] = factors, sigma8, 1
     return made
 
@@ -60,7 +61,10 @@ def spectrum_scale(point: FloatArray) -> float:
 
 @kernel
 def sigma8_scale(features: FloatArray) -> float:
-    return elementary.exp(features[FEATURE.logA] / 2) * float(features[FEATURE.growth])
+    ln_scale = features[FEATURE.logA] / 2 - features[FEATURE.gain]
+    return elementary.exp(ln_scale) * float(
+        features[FEATURE.growth] + features[FEATURE.extra_growth]
+    )
 
 
 @kernel

@@ -11,7 +11,7 @@ from scipy.special import log_ndtr
 
 from cosmogen_esr.arrays import BoolArray, Columns, FloatArray, IntArray
 from cosmogen_esr.cosmology.parameters import NAMES
-from cosmogen_esr.cosmology.priors import bits_of, free_masks
+from cosmogen_esr.cosmology.priors import axis_names, bits_of, free_masks, held_masks
 from cosmogen_esr.cosmology.scatter import AXES
 from cosmogen_esr.cosmology.space import ANSATZE
 from cosmogen_esr.cosmology.verdicts import Verdict
@@ -21,7 +21,6 @@ from cosmogen_esr.engines.search.fitter import Fitter
 from cosmogen_esr.expressions.code_length import code_lengths
 from cosmogen_esr.expressions.exact import identifying_field, residues_of
 from cosmogen_esr.expressions.formulas import Formulas
-from cosmogen_esr.expressions.operators import PARAMETER_NAMES
 from cosmogen_esr.expressions.parsing import parse
 
 _LEAST_TERM = math.log(2)  # of a parameter as small as its precision, √(12/I)
@@ -34,7 +33,7 @@ class Posteriors:
     def __init__(self, fitter: Fitter, formulas: Formulas, fits: BestFits, masks: IntArray) -> None:
         self._fitter, self._formulas, self._fits = fitter, formulas, fits
         parameters, free = fitter.campaign.parameters, fitter.box.free[: fitter.box.count]
-        self._names = [*PARAMETER_NAMES, *(NAMES[i] for i in free)]
+        self._names = [*axis_names(formulas), *(NAMES[i] for i in free)]
         self._values = np.nan_to_num(np.column_stack([fits["values"], fits["point"][:, free]]))
         self._priors = [parameters.prior(name) for name in self._names]
         self._widths = np.ones(self._values.shape)
@@ -114,7 +113,7 @@ def scores(
     return {
         "description_length": np.sum([*lengths.values()], axis=0),
         **{f"description_length_terms/{name}": length for name, length in lengths.items()},
-        "zeroed": parameter_bits(PARAMETER_NAMES, bits_of(zeroed, AXES)),
+        "zeroed": parameter_bits(axis_names(formulas), bits_of(zeroed, AXES)),
         "log_evidence": ln_occam - chi2 / 2,
         "viable_fraction": fits["viable_fraction"].astype(np.float32),
         **{f"errors/{name}": x.astype(np.float32) for name, x in posteriors.errors().items()},
@@ -169,5 +168,5 @@ def _is_lambda_cdm(
     found = has_no_parameter.copy()
     found[has_no_parameter] = own == wanted
     # Exact arithmetic does not know the value of a fixed parameter.
-    holds_fixed = formulas.parameter_mask != free_masks(formulas, fitter.campaign.parameters.priors)
+    holds_fixed = held_masks(formulas) != free_masks(formulas, fitter.campaign.parameters.priors)
     return np.asarray(found | (has_no_parameter & holds_fixed & (w == -1).all(axis=1)))

@@ -2,7 +2,7 @@
 
 from itertools import combinations_with_replacement
 
-from cosmogen_esr.engines.features import Features
+from cosmogen_esr.engines.features import SMOOTH_FEATURES, Features
 
 
 def _pairs(names: str) -> list[str]:
@@ -11,7 +11,7 @@ def _pairs(names: str) -> list[str]:
 
 SPECTRUM_TERMS = (
     "1",
-    *Features._fields,
+    *Features._fields[:SMOOTH_FEATURES],
     *_pairs("angle omega_cdm omega_b n_s tau_reio lag"),
     *("logA*angle", "logA*omega_cdm", "logA*lag"),
     *("dark_star*angle", "dark_star*omega_cdm", "dark_star*tau_reio", "dark_after*n_s"),
@@ -29,3 +29,7 @@ SCALAR_TERMS = (
     *_pairs("omega_cdm omega_b n_s ln_h"),
     "dark_star*omega_cdm",
 )
+
+# What `coupling.py` adds. Each term has a factor that is 0 without a coupling.
+COUPLING_SPECTRUM_TERMS = ("extra_lag_far", "extra_lag", "extra_isw_far", "gain", "gain_early")
+COUPLING_SCALAR_TERMS = ("extra_isw", "gain_early")

@@ -116,7 +116,8 @@ class History:
         return {"id": ids[is_ok], "chi2": fits["chi2"][is_ok], "w": fits["w"][is_ok]}
 
     def _formulas(self, trees: Sequence[Tree]) -> Formulas:
-        return Formulas(self.genetics.codes(trees, self._width), np.array(self._grammar.constants))
+        codes, grammar = self.genetics.codes(trees, self._width), self._grammar
+        return Formulas(codes, np.array(grammar.constants), grammar.variable)
 
     def admit(self, proposals: Sequence[Proposal], generation: int, wanted: int) -> IntArray:
         """Take proposals in order until so many are new and physical, and return those ids."""

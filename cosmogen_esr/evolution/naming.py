@@ -16,7 +16,7 @@ def named_in_order(formulas: Formulas, space: Space) -> Formulas:
         first = (codes != least).argmax(axis=1)
         is_less = codes[rows, first] < least[rows, first]
         least[is_less] = codes[is_less]
-    return Formulas(least, formulas.constants)
+    return Formulas(least, formulas.constants, formulas.variable)
 
 
 def named_like(formulas: Formulas, others: Formulas, space: Space) -> Codes:

@@ -20,7 +20,7 @@ def simplified(formulas: Formulas, up_to_factor: bool) -> Formulas:
         has_changed = (shorter != codes[rows]).any(axis=1)
         codes[rows] = shorter
         rows = rows[has_changed]
-    return Formulas(codes, formulas.constants)
+    return Formulas(codes, formulas.constants, formulas.variable)
 
 
 def _hoist_once(formulas: Formulas, up_to_factor: bool) -> Codes:

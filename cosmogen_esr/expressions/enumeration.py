@@ -93,7 +93,7 @@ def enumerate_models(
     with temporary_plan(grammar, space, max_complexity - ANSATZ_NODES, partition_size) as plan:
         found = carry_out(plan, serially, progress)
         models = found.read(0, len(found))
-    formulas = Formulas(models["codes"], plan.constants)
+    formulas = Formulas(models["codes"], plan.constants, grammar.variable)
     return Enumeration(
         formulas, models["fingerprint"], models["family"], found.trees, found.functions
     )

@@ -7,8 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosmogen_esr.arrays import FloatArray, IntArray
-from cosmogen_esr.expressions.operators import PADDING, PARAMETER_BIT
+from cosmogen_esr.expressions.operators import PADDING, PARAMETER_BIT, VARIABLE_NAME
 
+FIELD_NAME = "phi"
+"""The variable of a potential. It has the code that the scale factor has in other formulas."""
+VARIABLE_NAMES = (VARIABLE_NAME, FIELD_NAME)
 ANSATZ_NODES = 2
 """The paper counts the nodes of `A / f`."""
 
@@ -20,6 +23,7 @@ class Formulas:
     codes: NDArray[np.uint8]
     constants: FloatArray = field(default_factory=lambda: np.empty(0))
     """The numbers that formulas refer to. None is negative: a minus sign is a node."""
+    variable: str = VARIABLE_NAME
 
     def __post_init__(self) -> None:
         # One array type for every batch, or each kernel would be compiled again.
@@ -30,7 +34,7 @@ class Formulas:
         return len(self.codes)
 
     def __getitem__(self, rows: int | slice | list[int] | NDArray[Any]) -> "Formulas":
-        return Formulas(np.atleast_2d(self.codes[rows]), self.constants)
+        return Formulas(np.atleast_2d(self.codes[rows]), self.constants, self.variable)
 
     @property
     def complexity(self) -> IntArray:
@@ -58,4 +62,4 @@ class Formulas:
         # Not at the top, so that parsing does not import Numba.
         from cosmogen_esr.expressions.printing import print_rows
 
-        return print_rows(self.codes, self.constants)
+        return print_rows(self.codes, self.constants, self.variable)

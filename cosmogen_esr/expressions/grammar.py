@@ -1,12 +1,13 @@
 """A grammar: the leaves and operators that formulas are built from. It does not import Numba."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from cosmogen_esr.arrays import BoolArray
 from cosmogen_esr.errors import unknown_name
+from cosmogen_esr.expressions.formulas import VARIABLE_NAMES, Formulas
 from cosmogen_esr.expressions.nesting import Limit, keeps_to
 from cosmogen_esr.expressions.operators import (
     FIRST_CONSTANT,
@@ -18,9 +19,6 @@ from cosmogen_esr.expressions.operators import (
     Operator,
 )
 from cosmogen_esr.expressions.toml_files import read_toml, validated
-
-if TYPE_CHECKING:
-    from cosmogen_esr.expressions.formulas import Formulas
 
 MAX_CONSTANTS = 32
 MAX_DEPTH = 40
@@ -51,8 +49,8 @@ class Grammar(BaseModel):
     @field_validator("variable")
     @classmethod
     def _known_variable(cls, name: str) -> str:
-        if name != VARIABLE_NAME:
-            raise ValueError(unknown_name("variable", name, [VARIABLE_NAME]))
+        if name not in VARIABLE_NAMES:
+            raise ValueError(unknown_name("variable", name, VARIABLE_NAMES))
         return name
 
     @field_validator("parameters", mode="before")
@@ -142,7 +140,7 @@ class Grammar(BaseModel):
             limits.append(Limit(tuple(_CODES.values()), self.max_depth - 1))
         return limits
 
-    def within_limits(self, formulas: "Formulas") -> BoolArray:
+    def within_limits(self, formulas: Formulas) -> BoolArray:
         """Return whether each formula, as it is spelled, keeps to `nesting` and `max_depth`."""
         return keeps_to(formulas.codes, self.limits)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from cosmogen_esr.errors import InputError, unknown_name
 from cosmogen_esr.expressions import operators
-from cosmogen_esr.expressions.formulas import Formulas
+from cosmogen_esr.expressions.formulas import FIELD_NAME, Formulas
 from cosmogen_esr.expressions.operators import ADD, DIV, FIRST_CONSTANT, INV, MUL, NEG, POW, SUB
 
 MAX_LENGTH = 10_000
@@ -50,7 +50,8 @@ def parse(text: str) -> Formulas:
         raise InputError('the formula is empty. Write one such as "D*a - log(D*a)".')
     if len(text) > MAX_LENGTH:
         _refuse(text, f"it has {len(text)} characters, and the limit is {MAX_LENGTH}.")
-    postfix = _Parser(text).formula()
+    parser = _Parser(text)
+    postfix = parser.formula()
     if len(postfix) > MAX_NODES:
         _refuse(text, f"it has {len(postfix)} nodes, and the limit is {MAX_NODES}.")
     numbers = list(dict.fromkeys(item for item in postfix if isinstance(item, float)))
@@ -60,7 +61,7 @@ def parse(text: str) -> Formulas:
         FIRST_CONSTANT + numbers.index(item) if isinstance(item, float) else item
         for item in postfix
     ]
-    return Formulas(np.array([codes], np.uint8), np.array(numbers, np.float64))
+    return Formulas(np.array([codes], np.uint8), np.array(numbers, np.float64), parser.variable)
 
 
 def _refuse(text: str, cause: str, place: str = "") -> NoReturn:
@@ -84,6 +85,10 @@ class _Parser:
         matches = _TOKEN.finditer(text.translate(_PASTED))
         tokens = [_Token(str(match.lastgroup), match[0], match.start()) for match in matches]
         self._ahead = [_Token("end", "", len(text)), *reversed(tokens)]
+        names = {token.text for token in tokens}
+        if names >= {operators.VARIABLE_NAME, FIELD_NAME}:
+            _refuse(text, f"it holds both a and {FIELD_NAME}, and a formula has one variable.")
+        self.variable = FIELD_NAME if FIELD_NAME in names else operators.VARIABLE_NAME
 
     def formula(self) -> _Postfix:
         postfix = self._sum()
@@ -134,6 +139,8 @@ class _Parser:
             return [self._number(token)]
         if token.text == "(":
             return self._enclosed(token)
+        if token.text == self.variable:
+            return [operators.VARIABLE]
         if token.text in _LEAVES:
             return [_LEAVES[token.text]]
         if token.text in _FUNCTIONS:
@@ -144,7 +151,7 @@ class _Parser:
         if token.kind == "name":
             if self._ahead[-1].text == "(":
                 self._fail(token, unknown_name("function", token.text, _FUNCTIONS))
-            self._fail(token, unknown_name("name", token.text, [*_LEAVES, *_FUNCTIONS]))
+            self._fail(token, unknown_name("name", token.text, [*_LEAVES, FIELD_NAME, *_FUNCTIONS]))
         before = f' before "{token.text}"' if token.text else ""
         self._fail(token, f'a number, a name or "(" is missing{before}.')
 

@@ -31,9 +31,9 @@ class _Spellings(NamedTuple):
     lengths: IntArray
 
 
-def print_rows(codes: Codes, constants: FloatArray) -> NDArray[np.bytes_]:
+def print_rows(codes: Codes, constants: FloatArray, variable: str) -> NDArray[np.bytes_]:
     """Return each row's text, in an array as wide as the longest."""
-    spellings = _spellings(constants)
+    spellings = _spellings(constants, variable)
     nodes = np.zeros(codes.shape[1], _NODE)
     width = _longest(codes, spellings, nodes)
     letters = np.zeros((len(codes), width), np.uint8)
@@ -41,8 +41,8 @@ def print_rows(codes: Codes, constants: FloatArray) -> NDArray[np.bytes_]:
     return letters.view(f"S{width}").reshape(len(codes))
 
 
-def _spellings(constants: FloatArray) -> _Spellings:
-    leaves = {operators.VARIABLE: operators.VARIABLE_NAME}
+def _spellings(constants: FloatArray, variable: str) -> _Spellings:
+    leaves = {operators.VARIABLE: variable}
     leaves.update(enumerate(operators.PARAMETER_NAMES, operators.FIRST_PARAMETER))
     numbers = (repr(float(number)).removesuffix(".0") for number in constants)
     leaves.update(enumerate(numbers, operators.FIRST_CONSTANT))

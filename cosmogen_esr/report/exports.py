@@ -35,6 +35,7 @@ _HEADINGS = {
     "D": "$D$",
     "D2": "$D_2$",
     "D3": "$D_3$",
+    "phi_i": r"$\phi_i$",
     "H0": "$H_0$",
     "S8": "$S_8$",
     "w0": "$w_0$",
@@ -69,9 +70,9 @@ def _escaped(text: str) -> str:
 
 def _columns(rows: Sequence[Row], names: Sequence[str], by: str) -> dict[str, list[str]]:
     """Return the LaTeX under each heading: the rank or name, the formula, then the numbers."""
-    symbol = "w" if rows[0].ansatz == "eos" else "f"
+    symbol = next(iter(rows[0].shapes)).replace("phi", r"\phi")
     shapes = [("" if row.ansatz == rows[0].ansatz else "w = ") + row.latex() for row in rows]
-    columns = {"": list(map(_escaped, names)), f"${symbol}(a)$": [f"${x}$" for x in shapes]}
+    columns = {"": list(map(_escaped, names)), f"${symbol}$": [f"${x}$" for x in shapes]}
     for name, cells in tables.text_columns(rows, by).items():
         if name not in ("id", "formula", "at edge"):
             write = _escaped if name in tables.TEXT_COLUMNS else _number

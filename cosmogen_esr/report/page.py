@@ -23,7 +23,7 @@ from cosmogen_esr.report.figures import catalogue_plots, history_figures
 from cosmogen_esr.report.files import output_file, write_text
 from cosmogen_esr.report.style import as_tile, svg_of
 
-_HEADINGS = {"H0": "H₀", "S8": "S₈", "w0": "w₀", "wa": "wₐ", "D2": "D₂", "D3": "D₃"}
+_HEADINGS = {"H0": "H₀", "S8": "S₈", "w0": "w₀", "wa": "wₐ", "D2": "D₂", "D3": "D₃", "phi_i": "φᵢ"}
 
 
 def _inline(figure: Figure) -> Markup:

@@ -1,17 +1,26 @@
 """Every key of a campaign, with its default and its limits."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import AfterValidator, Field, StrictBool, field_validator, model_validator
 
 from cosmogen_esr.cosmology.parameters import LIMITS, NAMES, NEUTRINO_MASS, PLANCK
-from cosmogen_esr.cosmology.space import AnsatzName, model_space
+from cosmogen_esr.cosmology.space import (
+    ANSATZE,
+    FIELD_PARAMETERS,
+    OWN_NAMES,
+    SPLIT,
+    START,
+    START_AXIS,
+    AnsatzName,
+    model_space,
+)
 from cosmogen_esr.errors import unknown_name
-from cosmogen_esr.expressions.formulas import Formulas
+from cosmogen_esr.expressions.formulas import FIELD_NAME, Formulas
 from cosmogen_esr.expressions.grammar import Grammar
-from cosmogen_esr.expressions.operators import PARAMETER_NAMES
+from cosmogen_esr.expressions.operators import PARAMETER_NAMES, VARIABLE_NAME
 from cosmogen_esr.expressions.space import Prior, Space
 from cosmogen_esr.settings.choices import EngineName, Perturbations, Ranking
 from cosmogen_esr.settings.data import DataEntries, no_repeats
@@ -55,10 +64,14 @@ def check_limits(name: str, value: float) -> None:
         raise ValueError(f"{name} must lie between {low:g} and {high:g}, not at {value:g}.")
 
 
+_START_PRIOR = Range(min=0.1, max=5)
+
+
 class Parameters(Table):
     D: Range | Number = Range(min=1e-5, max=1e3, scale="log")
     D2: Range | Number | None = None  # as D
     D3: Range | Number | None = None
+    phi_i: Range | Number | None = Field(default=None, exclude_if=lambda prior: prior is None)
     h: Range | Number = PLANCK.h
     omega_cdm: Range | Number = PLANCK.omega_cdm
     omega_b: Range | Number = PLANCK.omega_b
@@ -79,13 +92,17 @@ class Parameters(Table):
         return self.prior(name)[:2]
 
     @property
+    def own(self) -> tuple[str, ...]:
+        """The parameters that a model can have besides the cosmology's."""
+        return PARAMETER_NAMES if self.phi_i is None else FIELD_PARAMETERS
+
+    @property
     def priors(self) -> tuple[Prior, ...]:
-        """Those of the parameters that a formula can hold."""
-        return tuple(map(self.prior, PARAMETER_NAMES))
+        return tuple(map(self.prior, self.own))
 
     @property
     def fixed(self) -> dict[str, float]:
-        ends = {name: self.bounds(name) for name in (*PARAMETER_NAMES, *NAMES)}
+        ends = {name: self.bounds(name) for name in (*self.own, *NAMES)}
         return {name: low for name, (low, high) in ends.items() if low == high}
 
     @property
@@ -121,8 +138,8 @@ class Mock(Table):
         for name, value in values.items():
             if name in NAMES:
                 check_limits(name, value)
-            elif name not in PARAMETER_NAMES:
-                raise ValueError(unknown_name("parameter", name, (*PARAMETER_NAMES, *NAMES)))
+            elif name not in OWN_NAMES:
+                raise ValueError(unknown_name("parameter", name, (*OWN_NAMES, *NAMES)))
         return values
 
     def __hash__(self) -> int:
@@ -190,11 +207,56 @@ class Campaign(Table):
 
     def space(self) -> Space:
         """Return what makes two of the grammar's formulas one model."""
-        return model_space(self.ansatz, self.parameters.priors[: len(self.grammar.parameters)])
+        priors = self.parameters.priors
+        start = priors[START_AXIS] if self.grammar.variable == FIELD_NAME else None
+        return model_space(self.ansatz, priors[: len(self.grammar.parameters)], start)
+
+    @property
+    def has_coupling(self) -> bool:
+        """Whether dark matter exchanges energy, in the models or in the mock."""
+        planted = self.mock.ansatz if self.mock else None
+        return any(ANSATZE[name].kind == SPLIT for name in (self.ansatz, planted) if name)
 
     def formulas(self, codes: NDArray[np.uint8]) -> Formulas:
         """Return the formulas of a catalogue's `codes`."""
-        return Formulas(codes, np.array(self.grammar.constants, float))
+        return Formulas(codes, np.array(self.grammar.constants, float), self.grammar.variable)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_of_ansatz(cls, given: Any) -> Any:
+        name = given.get("ansatz") if isinstance(given, dict) else None
+        ansatz = next((x for known, x in ANSATZE.items() if known == name), None)
+        if ansatz is None:
+            return given
+        given, defaults = dict(given), dict[str, dict[str, Any]]()
+        if ansatz.w_limits:
+            defaults["pretest"] = dict.fromkeys(("w_range", "w_limits"), ansatz.w_limits)
+        if ansatz.variable == FIELD_NAME:
+            defaults["parameters"], grammar = {START: _START_PRIOR}, given.get("grammar")
+            grammar = grammar.model_dump() if isinstance(grammar, Grammar) else grammar
+            if isinstance(grammar, dict) and grammar.get("variable") in (None, VARIABLE_NAME):
+                given["grammar"] = grammar | {"variable": FIELD_NAME}
+        for table, values in defaults.items():
+            if isinstance(given.setdefault(table, {}), dict):
+                given[table] = values | given[table]
+        return given
+
+    @model_validator(mode="after")
+    def _check_ansatz(self) -> Self:
+        parameters, grammar = self.parameters, self.grammar
+        if ANSATZE[self.ansatz].variable != FIELD_NAME:
+            if grammar.variable == FIELD_NAME:
+                raise ValueError(f'a grammar in {FIELD_NAME} needs ansatz = "quintessence".')
+            if parameters.phi_i is not None:
+                raise ValueError(f'parameters.{START} needs ansatz = "quintessence".')
+        elif len(grammar.parameters) > START_AXIS or parameters.D3 is not None:
+            raise ValueError(f"a potential can hold D and D2, but no D3: {START} takes its place.")
+        if self.has_coupling and self.perturbations == "none":
+            raise ValueError(
+                'the ansatz "coupled" cannot have perturbations = "none": the exchange of energy '
+                "fixes those of the vacuum."
+            )
+        return self
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -6,7 +6,7 @@ import numba
 import numpy as np
 from scipy.stats import qmc
 
-from cosmogen_esr.cosmology.background import NODES
+from cosmogen_esr.cosmology.background import HISTORY
 from cosmogen_esr.cosmology.fluid import DENSE_GRID, density_at_nodes, judge
 from cosmogen_esr.cosmology.space import ANSATZE
 from cosmogen_esr.engines.search.profile import profile, restart
@@ -30,7 +30,7 @@ def profiled(engine, formula, values):
     """Return χ² at each row of values, fitted from scratch; infinite where it is not viable."""
     fluid, chi2 = engine.fitter.fluid(DENSE_GRID, formula), np.full(len(values), np.inf)
     load(formula.codes[0], formula.constants, fluid.workspace)
-    room = engine.fitter.problem(), np.zeros(len(NODES)), chi2
+    room = engine.fitter.problem(), np.zeros(HISTORY), chi2
     _scan(np.ascontiguousarray(values), engine.campaign.pretest.w_limits, fluid, *room)
     return chi2 + _floor(engine)
 

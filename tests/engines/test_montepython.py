@@ -306,3 +306,18 @@ def test_an_export_runs_by_hand(real, tmp_path):
     folder = cosmogen_esr.export(PAPER_MODEL, "tensions", tmp_path / "by hand", overrides=overrides)
     subprocess.run([folder / "run_montepython.sh"], check=True)
     assert best_step(folder / "chain")["H0"] == pytest.approx(72.07, abs=1.5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "formula", "own"),
+    [("quintessence", "phi**D", {"D": 1.5, "phi_i": 1.2}), ("coupled", "D*a", {"D": -1.0})],
+)
+def test_montepython_has_every_ansatz(real, name, formula, own):
+    point, overrides = full(h=0.64, **own), [*real, 'data=["planck-lensing", "desi-dr2"]']
+    ours, theirs = (
+        cosmogen_esr.evaluate(formula, name, point, engine=engine, overrides=overrides)
+        for engine in ("class", "montepython")
+    )
+    assert theirs.chi2_by_data == pytest.approx(ours.chi2_by_data, abs=0.01)
+    assert theirs.derived == pytest.approx(ours.derived, rel=1e-5)

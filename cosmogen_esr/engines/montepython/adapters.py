@@ -8,6 +8,7 @@ import classy
 import numpy as np
 
 from cosmogen_esr.cosmology.history import history_of
+from cosmogen_esr.cosmology.parameters import PLANCK
 from cosmogen_esr.engines.class_child import outputs_of
 from cosmogen_esr.engines.class_solver import observables_from, table_input
 from cosmogen_esr.engines.fast import DERIVED_SCALARS
@@ -24,6 +25,8 @@ from cosmogen_esr.likelihoods.curves import curves_from
 from cosmogen_esr.likelihoods.likelihood import chi2_of_observables
 from cosmogen_esr.likelihoods.observables import ROOTS, SIZE, position
 from cosmogen_esr.likelihoods.registry import load_likelihood
+
+_OF_CLOSURE = ("h", "omega_b", "omega_cdm")
 
 
 def _reconciled(arguments: dict[str, Any]) -> dict[str, Any]:
@@ -56,11 +59,13 @@ class FormulaClass(classy.Class):  # type: ignore[misc]
         point = {name: arguments.pop(name) for name in parameter_names(formula)}
         try:
             history = history_of(ansatz, formula, formula_values(formula, point), (low, high))
+            cosmology = PLANCK._replace(**{name: float(arguments[name]) for name in _OF_CLOSURE})
+            table = table_input(history, cosmology, float(arguments["m_ncdm"]))
         except ModelError as error:
             self._fault = f"at {point}, {error}"
             return None
         self._fault = ""
-        return super().set(_reconciled(arguments) | table_input(history))
+        return super().set(_reconciled(arguments) | table)
 
     def compute(self, *arguments: Any, **options: Any) -> None:
         if self._fault:
@@ -115,6 +120,7 @@ class CampaignData:
 
 def warm_up() -> None:
     """Load or compile the kernels, before the time limit of a step applies."""
-    history_of("fluid", parse("a"), np.empty(0))
+    history_of("coupled", parse("a/9"), np.empty(0)).at(PLANCK, 0.0)
+    parameter_names(parse("phi"))
     chi2_of_observables([load_likelihood("sh0es")], np.zeros(SIZE))
     curves_from(ROOTS, ROOTS, ROOTS, 1.0)

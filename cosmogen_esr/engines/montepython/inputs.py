@@ -16,6 +16,7 @@ import numpy as np
 
 from cosmogen_esr.arrays import FloatArray
 from cosmogen_esr.cosmology.parameters import LIMITS, NAMES
+from cosmogen_esr.cosmology.space import OWN_NAMES
 from cosmogen_esr.engines.class_build import CLASS_VERSION
 from cosmogen_esr.engines.class_solver import CLASS_NAMES, shared_input
 from cosmogen_esr.engines.data import Data
@@ -24,7 +25,6 @@ from cosmogen_esr.engines.montepython.checkout import Parameter, find_checkout
 from cosmogen_esr.engines.protocol import Point, parameter_names
 from cosmogen_esr.engines.templates import write_template
 from cosmogen_esr.expressions.formulas import Formulas
-from cosmogen_esr.expressions.operators import PARAMETER_NAMES
 from cosmogen_esr.likelihoods.likelihood import Likelihood
 from cosmogen_esr.likelihoods.registry import data_names, replaced_by_montepython
 from cosmogen_esr.settings.schema import Campaign
@@ -77,7 +77,7 @@ def plan_chain(formula: Formulas, start: Point, guide: FastEngine) -> ChainPlan:
 
 def without_logarithms(values: Mapping[str, Any]) -> dict[str, Any]:
     """Return a chain's values, with the formula's parameters under their own names."""
-    own = {LOG + name: name for name in PARAMETER_NAMES}
+    own = {LOG + name: name for name in OWN_NAMES}
     return {own.get(name, name): 10**x if name in own else x for name, x in values.items()}
 
 

@@ -7,10 +7,19 @@ from numpy.typing import NDArray
 
 from cosmogen_esr.arrays import FloatArray, Record
 from cosmogen_esr.compiled import inner_kernel
-from cosmogen_esr.cosmology.background import NODES
+from cosmogen_esr.cosmology.background import (
+    EXTRA,
+    HISTORY,
+    Expansion,
+    end_of_path,
+    kind_of,
+    today_on,
+)
 from cosmogen_esr.cosmology.fluid import DENSE_GRID, Fluid, density_at_nodes, judge, w_slope
-from cosmogen_esr.cosmology.parameters import NAMES
+from cosmogen_esr.cosmology.parameters import INDEX, NAMES
+from cosmogen_esr.cosmology.paths import read_path
 from cosmogen_esr.cosmology.scatter import AXES
+from cosmogen_esr.cosmology.space import ROLLING
 from cosmogen_esr.engines.columns import HISTORY_SCALE_FACTORS
 from cosmogen_esr.engines.search.profile import Problem, copy, restart, settle
 
@@ -25,13 +34,15 @@ BEST_FIT = np.dtype(
         ("viable_fraction", np.float64),  # of the prior
         ("occam", np.float64),  # the mean likelihood over that part, as a share of the best
         # The history at those values, so that the dense grid is needed only once.
-        ("density", np.float64, len(NODES)),
+        ("density", np.float64, HISTORY),
         ("w", np.float64, len(HISTORY_SCALE_FACTORS)),
         ("w_slope", np.float64),  # today
     ],
     align=True,
 )
 _HISTORY_NODES = np.abs(DENSE_GRID[:, None] - HISTORY_SCALE_FACTORS).argmin(axis=0)
+_A = DENSE_GRID[_HISTORY_NODES]
+_LN_A = np.log(_A)
 
 
 @inner_kernel
@@ -43,6 +54,20 @@ def keep_history(w_limits: tuple[float, float], dense: Fluid, fit: Record) -> in
         fit.w[i] = dense.w[_HISTORY_NODES[i]]
     fit.w_slope = w_slope(dense, len(dense.w) - 1)
     return int(fit.verdict)
+
+
+@inner_kernel
+def move_w_to_point(expansion: Expansion, room: FloatArray, fit: Record) -> None:
+    """A history that rolls was judged at Planck's Ω_m. Give its w at the fit's own."""
+    history = fit.density[:]
+    if kind_of(history) == ROLLING:
+        path = history[EXTRA : end_of_path(history)]
+        matter = fit.point[INDEX.omega_b] + fit.point[INDEX.omega_cdm]
+        today = today_on(path, fit.point[INDEX.h], matter, expansion)
+        if not math.isnan(today):
+            density, slope = room[: len(_A)], room[len(_A) : 2 * len(_A)]
+            read_path(path, today, _A, _LN_A, density, fit.w[:], slope)
+            fit.w_slope = slope[-1]
 
 
 @inner_kernel

@@ -7,7 +7,7 @@ import numpy as np
 
 from cosmogen_esr.arrays import FloatArray, Integer, Record, new_record
 from cosmogen_esr.compiled import inline_kernel, inner_kernel
-from cosmogen_esr.cosmology.background import NODES
+from cosmogen_esr.cosmology.background import HISTORY
 from cosmogen_esr.cosmology.fluid import Fluid, density_at_nodes
 from cosmogen_esr.cosmology.parameters import NAMES
 from cosmogen_esr.cosmology.scatter import AXES, judge_place, scale_at
@@ -54,7 +54,7 @@ class Walker(NamedTuple):
 
 def new_walker(region: Record, problem: Problem) -> Walker:
     rows = len(problem.residuals)
-    room = (np.zeros(size) for size in (AXES, AXES, AXES, len(NAMES), len(NODES), rows))
+    room = (np.zeros(size) for size in (AXES, AXES, AXES, len(NAMES), HISTORY, rows))
     walk, slopes = new_record(_WALK, held=NO_AXIS), np.zeros((region.count, rows))
     return Walker._make((walk, region, new_quadratic(region.count), *room, slopes))
 

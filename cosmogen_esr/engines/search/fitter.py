@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from cosmogen_esr.arrays import FloatArray, IntArray
-from cosmogen_esr.cosmology.background import NODES
+from cosmogen_esr.cosmology.background import HISTORY
 from cosmogen_esr.cosmology.fluid import COARSE_GRID, DENSE_GRID, Fluid, new_fluid
 from cosmogen_esr.cosmology.priors import by_free_axes
 from cosmogen_esr.cosmology.scatter import AXES, new_cloud
+from cosmogen_esr.cosmology.space import check_variable
 from cosmogen_esr.cosmology.survey import new_samples
 from cosmogen_esr.engines.prediction import new_predictor
 from cosmogen_esr.engines.response import Polynomial
@@ -79,7 +80,8 @@ class Fitter:
         return new_problem(predictor, self.scorer, self.box)
 
     def fluid(self, grid: FloatArray, formulas: Formulas) -> Fluid:
+        check_variable(self.campaign.ansatz, formulas)
         return new_fluid(self.campaign.ansatz, grid, formulas.codes.shape[1])
 
     def _room(self, formulas: Formulas) -> tuple[Fluid, FloatArray, Problem]:
-        return self.fluid(COARSE_GRID, formulas), np.zeros(len(NODES)), self.problem()
+        return self.fluid(COARSE_GRID, formulas), np.zeros(HISTORY), self.problem()

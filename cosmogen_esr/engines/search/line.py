@@ -6,6 +6,7 @@ import numpy as np
 
 from cosmogen_esr.arrays import Integer
 from cosmogen_esr.compiled import inner_kernel
+from cosmogen_esr.cosmology.background import NODES
 from cosmogen_esr.cosmology.fluid import Fluid
 from cosmogen_esr.cosmology.parameters import NAMES
 from cosmogen_esr.cosmology.survey import (
@@ -70,7 +71,7 @@ def _adds_nothing(before: Integer, index: Integer, fluid: Fluid, samples: Sample
             return False
     x, y, z = samples.density[before], samples.density[index], samples.density[after]
     onward = 0.0
-    for node in range(len(y) - 1, -1, -1):
+    for node in range(len(NODES) - 1, -1, -1):
         to_ratio = fluid.to_ratio[fluid.background_nodes[node]]
         first, second = (y[node] - x[node]) * to_ratio, (z[node] - y[node]) * to_ratio
         if not abs(first) + abs(second) < _ALIKE * y[node] * to_ratio + _UNSEEN:
@@ -133,7 +134,7 @@ def _best_sample(samples: Samples, curve: Curve) -> int:
             best = least = index
     for index in range(samples.used[0]):
         is_same, node = samples.verdict[index] == _VIABLE and curve.chi2[least] < math.inf, 0
-        while is_same and node < samples.density.shape[1]:
+        while is_same and node < len(NODES):
             is_same = samples.density[index, node] == samples.density[least, node]
             node += 1
         if is_same and abs(samples.value[index] - 1) < abs(samples.value[best] - 1):

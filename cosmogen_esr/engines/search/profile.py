@@ -9,6 +9,7 @@ from cosmogen_esr.arrays import FloatArray, Record, new_record
 from cosmogen_esr.compiled import inline_kernel, inner_kernel
 from cosmogen_esr.cosmology import background
 from cosmogen_esr.cosmology.parameters import INDEX, NAMES, PLANCK
+from cosmogen_esr.cosmology.space import SMOOTH
 from cosmogen_esr.engines.features import FEATURE
 from cosmogen_esr.engines.prediction import Predictor, predict
 from cosmogen_esr.engines.search.quadratic import (
@@ -183,6 +184,10 @@ def profile(density: FloatArray, to_beat: float, tolerance: float, problem: Prob
     """
     residuals = problem.residuals
     chi2 = misfit(density, problem.point, problem, residuals)
+    if chi2 == math.inf and background.kind_of(density) != SMOOTH:
+        # Such a history is not defined at every Ω_m, but it was found viable at Planck's.
+        copy(problem.box.start[:], problem.point)
+        chi2 = misfit(density, problem.point, problem, residuals)
     needs_jacobian, share = math.isnan(problem.spare[_ANCHOR, 0]), 1.0
     for _ in range(_MAX_STEPS if chi2 < math.inf else 0):
         if needs_jacobian:

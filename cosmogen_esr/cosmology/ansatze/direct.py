@@ -1,4 +1,4 @@
-"""How each ansatz turns a formula, evaluated on a grid that ends today, into ρ/ρ₀ and w."""
+"""The `fluid` and `eos` ansätze, whose formula is the density or w itself."""
 
 import math
 
@@ -88,14 +88,9 @@ def _from_density(f: Workspace, density: FloatArray, w: FloatArray) -> bool:
 @inline_kernel
 def _from_w(f: Workspace, steps: FloatArray, density: FloatArray, w: FloatArray) -> bool:
     """The `eos` ansatz: w = f, and d ln ρ/d ln a = −3(1 + w)."""
-    for i in range(len(w)):
-        scale = 1.0 if f.log_scale[i] == 0 else (_LARGEST_W if f.log_scale[i] > 0 else 0.0)
-        w[i] = f.value[i] * scale
-    first = _known_from(w)
-    for i in range(first):
-        w[i], f.first[i] = w[first], 0.0
+    is_known = plain_values(f, w)
     for i in range(len(steps)):
-        mean = _mean(w[i], w[i + 1], f.first[i] * steps[i], f.first[i + 1] * steps[i])
+        mean = mean_of_cubic(w[i], w[i + 1], f.first[i] * steps[i], f.first[i + 1] * steps[i])
         density[i] = 3 * (1 + mean) * steps[i]
     density[len(steps)] = logarithm = 0.0
     for i in range(len(steps) - 1, -1, -1):
@@ -103,11 +98,23 @@ def _from_w(f: Workspace, steps: FloatArray, density: FloatArray, w: FloatArray)
         density[i] = logarithm
     for i in range(len(w)):
         density[i] = elementary.exp(density[i])
+    return is_known
+
+
+@inline_kernel
+def plain_values(f: Workspace, out: FloatArray) -> bool:
+    """Give f without its scale, and constant where cancellation hides the earliest nodes."""
+    for i in range(len(out)):
+        scale = 1.0 if f.log_scale[i] == 0 else (_LARGEST_W if f.log_scale[i] > 0 else 0.0)
+        out[i] = f.value[i] * scale
+    first = _known_from(out)
+    for i in range(first):
+        out[i], f.first[i] = out[first], 0.0
     return first >= 0
 
 
 @inline_kernel
-def _mean(left: float, right: float, left_slope: float, right_slope: float) -> float:
+def mean_of_cubic(left: float, right: float, left_slope: float, right_slope: float) -> float:
     """Return the mean of the cubic with these ends. A slope at one end alone cannot rule it."""
     most = 3 * abs(right - left) + min(abs(left_slope), abs(right_slope))
     bulge = min(max(left_slope, -most), most) - min(max(right_slope, -most), most)

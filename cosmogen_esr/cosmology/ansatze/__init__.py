@@ -1,0 +1,1 @@
+"""How each ansatz turns a formula into a history of dark energy."""

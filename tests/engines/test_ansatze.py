@@ -1,0 +1,118 @@
+"""`quintessence` and `coupled` in our CLASS: against stock CLASS, SciPy and the fast engine."""
+
+import classy
+import numpy as np
+import pytest
+from scipy.interpolate import CubicSpline
+
+import cosmogen_esr
+from cosmogen_esr.cosmology.background import HUBBLE_LENGTH
+from cosmogen_esr.cosmology.history import history_of
+from cosmogen_esr.cosmology.parameters import PLANCK
+from cosmogen_esr.engines.class_child import outputs_of
+from cosmogen_esr.engines.class_solver import (
+    ClassSolver,
+    class_input,
+    observables_from,
+    shared_input,
+)
+from cosmogen_esr.engines.columns import Status
+from cosmogen_esr.engines.protocol import model_at
+from cosmogen_esr.engines.registry import class_solver
+from cosmogen_esr.expressions.parsing import parse
+from cosmogen_esr.likelihoods.likelihood import chi2_of_observables
+from cosmogen_esr.likelihoods.observables import position
+from tests.cosmology.vacuum import constant_coupling, integrated
+from tests.support import engine_of, full
+
+pytestmark = pytest.mark.slow
+RANDOM_MODELS = 12
+
+
+def outputs(ansatz, text, cosmology=PLANCK, with_spectra=True, **more):
+    solver = ClassSolver(shared_input("ppf", 0.06, with_spectra) | more, 600)
+    history = history_of(ansatz, parse(text), np.full(3, np.nan))
+    return solver.run(class_input(history, cosmology, solver.shared))
+
+
+def planck_chi2(found):
+    planck = [x for name, x in engine_of("desi").data.fitted.items() if name.startswith("planck")]
+    return chi2_of_observables(planck, observables_from(found, 1.0)).sum()
+
+
+def at(found, name, a):
+    return CubicSpline(-np.log1p(found["z"]), found[name])(np.log(a))
+
+
+def test_an_exponential_potential_matches_stock_class_s_scalar_field():
+    cosmology, slope, stock = PLANCK._replace(h=0.63), 1.0, classy.Class()
+    start = -np.log(1.3e-7) / slope  # so that its shooting, for V = (1 + A) exp(−λφ), starts near
+    stock.set(
+        {"output": "tCl,pCl,lCl,mPk", "lensing": "yes", "l_max_scalars": 2508},
+        **{"non_linear": "halofit", "N_ur": 2.0328, "N_ncdm": 1, "m_ncdm": 0.06},
+        **{name: getattr(cosmology, name) for name in cosmology._fields[:5]},
+        **{"ln_A_s_1e10": cosmology.logA, "Omega_Lambda": 0, "Omega_fld": 0, "Omega_scf": -1},
+        **{"scf_parameters": f"{slope}, 0, 0, 0, {start}, 0", "attractor_ic_scf": "no"},
+        **{"scf_tuning_index": 2, "tol_shooting_deltax": 1e-7},
+    )
+    stock.compute()
+    ours, expected = outputs("quintessence", f"exp(-{slope}*phi)", cosmology), outputs_of(stock)
+    a = np.geomspace(0.01, 1, 50)
+    miss = np.abs(at(ours, "H", a) / at(expected, "H", a) - 1).max()
+    print(f"H is off by {miss:.1e}; χ² is {planck_chi2(ours):.2f} for {planck_chi2(expected):.2f}")
+    assert miss < 1e-4
+    assert planck_chi2(ours) == pytest.approx(planck_chi2(expected), abs=1)
+
+
+def test_no_coupling_and_a_flat_potential_are_lambda_cdm():
+    models = ("fluid", "1"), ("coupled", "0"), ("quintessence", "1")
+    expected, *found = (planck_chi2(outputs(*model)) for model in models)
+    print(f"χ² differs by {np.subtract(found, expected)}")
+    assert found == pytest.approx([expected] * 2, abs=0.05)
+
+
+def test_a_constant_coupling_has_its_closed_form_in_class():
+    found = outputs("coupled", "-0.6", with_spectra=False)
+    hubble = constant_coupling(-0.6, 1 / (1 + found["z"][::50]))[0]
+    miss = np.abs(HUBBLE_LENGTH * found["H"][::50] / hubble - 1).max()
+    print(f"H is off by {miss:.1e}")
+    assert miss < 1e-6
+
+
+def test_class_s_perturbations_grow_as_the_growth_equation_says():
+    """The neutrino is in the expansion of both, and does not cluster on this scale."""
+    found = outputs("coupled", "0.3 - 2*a*a", with_spectra=False, z_max_pk=4)
+    a = np.linspace(0.25, 1, 16)
+    expected, scale = integrated(lambda a: 0.3 - 2 * a * a, a), np.searchsorted(found["k"], 0.5)
+    power = CubicSpline(-np.log1p(found["power_z"]), np.log(found["power"][scale]))(np.log(a))
+    misses = [
+        np.abs(np.exp((power - power[-1]) / 2) / expected.growth - 1).max(),
+        np.abs(at(found, "growth", a) / expected.growth - 1).max(),
+        np.abs(at(found, "growth_rate", a) / expected.rate - 1).max(),
+    ]
+    print(f"P(k), D and the velocity's rate are off by {misses}")
+    assert max(misses) < 2e-3
+
+
+@pytest.mark.parametrize("name", ["quintessence", "coupled"])
+def test_fast_engine_matches_class_at_the_best_fits(name, tmp_path):
+    screen = cosmogen_esr.run(name, tmp_path, until="screen", overrides=["max_complexity=7"])
+    models, fast = screen.models, engine_of(name)
+    fitted = np.flatnonzero(models["status"] == Status.OK)
+    near_best = fitted[models["chi2"][fitted] < np.nanmin(models["chi2"]) + 30]
+    w0, wa = (models[f"derived/{x}"][near_best] for x in ("w0", "wa"))
+    extremes = near_best[[w0.argmin(), w0.argmax(), np.nanargmin(wa), np.nanargmax(wa)]]
+    random = np.random.default_rng(2027).choice(fitted, RANDOM_MODELS, replace=False)
+    errors = {}
+    for row in screen.rows(np.union1d(random, extremes)):
+        model = model_at(name, parse(row.formula), full(**row.parameters))
+        observables = class_solver(fast.campaign)(*model)
+        errors[row.id] = abs(row.chi2 - chi2_of_observables(fast.data.every, observables).sum())
+        print(f"{row.formula:32} {row.chi2:9.2f} {errors[row.id]:7.2f} {row.trusted}", flush=True)
+        if row.id in near_best:
+            assert row.derived["sigma8"] == pytest.approx(observables[position("sigma8")], abs=1e-3)
+    median = np.median([errors[model] for model in random])
+    worst = max(error for model, error in errors.items() if model in near_best)
+    print(f"median of the random ones: {median:.3f}; worst within 30 of the best: {worst:.2f}")
+    assert median < 0.15
+    assert worst < 1
