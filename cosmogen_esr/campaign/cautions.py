@@ -24,6 +24,11 @@ def cautions(posterior: Posterior, drawn: Drawn, fit: Columns) -> list[str]:
 
 
 def _of_priors(posterior: Posterior) -> Iterator[str]:
+    if "S8" in posterior.mean and "logA" not in posterior.priors:
+        yield (
+            "logA is fixed, so the errors of σ₈ and S₈ leave out the amplitude's, and a tension in "
+            "either would be too large."
+        )
     if names := posterior.at_edge:
         yield f"The prior cuts off the posterior of {', '.join(names)}, so the limits depend on it."
     if "h" in names and posterior.priors["h"]["max"] - posterior.priors["h"]["min"] < 0.6:

@@ -12,7 +12,7 @@ import numpy as np
 from cosmogen_esr.arrays import FloatArray, IntArray
 from cosmogen_esr.inference.draws import Draws
 
-CLASS_NOISE = 0.3  # in χ², with the CMB; stands in for the scatter of one or two runs
+_ASSUMED_SCATTER = 0.3  # in χ², with the CMB; one or two runs cannot measure it
 # What noise, a tilt and a bend might each add to the scatter. All combinations are averaged over.
 _NOISES = np.geomspace(0.05, 50, 13)
 _SIZES = np.geomspace(0.01, 100, 9)
@@ -25,7 +25,9 @@ def reweighted(draws: Draws, rows: IntArray, differences: FloatArray) -> Draws:
     left = differences - change[rows]
     # The fitted trend hides part of the noise, so few runs are judged by their whole scatter.
     scatter = left if len(rows) > 5 * (len(draws.priors) + 1) else differences
-    noise = float(scatter.std(ddof=1)) if len(rows) > 2 else max(CLASS_NOISE, np.ptp(differences))
+    noise = (
+        float(scatter.std(ddof=1)) if len(rows) > 2 else max(_ASSUMED_SCATTER, np.ptp(differences))
+    )
     return draws.with_chi2_moved(change, noise / math.sqrt(len(rows)))
 
 

@@ -69,6 +69,10 @@ def midpoints(low, high, count):
     return low + (high - low) * (np.arange(count) + 0.5) / count
 
 
+def test_a_fixed_amplitude_is_said_to_narrow_s8(posterior):
+    assert any(note.startswith("logA is fixed") for note in posterior.notes)
+
+
 def test_evidence_and_means_agree_with_direct_integration(posterior):
     h = midpoints(0.55, 0.9, 500)
     ln_z, means = integrated(FORMULA, SMALL, h=h, D=10 ** midpoints(-5, 3, 120))
