@@ -19,7 +19,7 @@ from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.likelihoods.likelihood import score
 from cosmogen_esr.settings.reader import load_campaign
 from tests.engines.brute_force import SCAN, scan_minimum
-from tests.support import full
+from tests.support import engine_of, full
 
 ALL_FREE = [
     "parameters.omega_b={min=0.02, max=0.025}",
@@ -214,3 +214,15 @@ def test_a_prediction_that_overflows_does_not_spoil_the_next(fast):
         predict(np.ones(len(NODES)), np.array(point), problem.predictor)
         found.append(score(problem.predictor.work.inputs, problem.scorer, residuals))
     assert found[0] == found[2] < found[1] == np.inf
+
+
+@pytest.mark.parametrize(
+    ("text", "overrides", "best"),
+    [
+        ("D - exp(D - exp(a))", [], 1.0),  # its window is within 1e-5 of 1
+        ("log(D) - a", ["ansatz=eos", "parameters.D={min=-3, max=3}"], 0.943),
+    ],
+)
+def test_valleys_near_one_are_found(text, overrides, best):
+    engine, formula = engine_of("background", *overrides), parse(text)
+    assert engine.fit(formula)["chi2"] < scan_minimum(engine, formula, np.array([best]))[0] + 0.05
