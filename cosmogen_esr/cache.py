@@ -18,10 +18,15 @@ def user_path(text: str | Path) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
-def cache_folder(*parts: str) -> Path:
-    """Return a folder of the cache, which `COSMOGEN_ESR_CACHE` moves, creating it if needed."""
+def cache_path(*parts: str) -> Path:
+    """Return a place in the cache, which `COSMOGEN_ESR_CACHE` moves."""
     root = os.environ.get("COSMOGEN_ESR_CACHE") or user_cache_path("cosmogen-esr")
-    folder = user_path(root).absolute().joinpath(*parts)
+    return user_path(root).absolute().joinpath(*parts)
+
+
+def cache_folder(*parts: str) -> Path:
+    """Return a folder of the cache, creating it if needed."""
+    folder = cache_path(*parts)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

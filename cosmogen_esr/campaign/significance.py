@@ -95,6 +95,7 @@ def _claimed(catalogue: Catalogue, name: str, progress: Progress) -> Iterator[Pa
     for folder in folders(catalogue):
         with ExitStack() as stack:
             try:
+                folder.mkdir(parents=True, exist_ok=True)
                 stack.enter_context(FileLock(folder / f".{name}.lock", timeout=1))
                 probe = folder / f".{name}.probe"  # an old lock opens even in a read-only folder
                 probe.touch()

@@ -8,15 +8,13 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cosmogen_esr.cache import cache_folder, replacing
+from cosmogen_esr.cache import cache_path, replacing
 from cosmogen_esr.catalogue.format import Header
-from cosmogen_esr.errors import InputError
 from cosmogen_esr.inference.significance import TIE, Significance, chance_of, sigma_of
 
 if TYPE_CHECKING:
@@ -99,11 +97,9 @@ def file_name(header: Header, maker: object = None) -> str:
     return f"significance-{_digest([settings, origin], 12)}-{ending}.json"
 
 
-def folders(catalogue: Catalogue) -> Iterator[Path]:
-    """Yield where the file may be: beside the catalogue or, if that is read-only, in the cache."""
-    yield catalogue.path.parent
-    with suppress(InputError):
-        yield cache_folder("significance")
+def folders(catalogue: Catalogue) -> tuple[Path, Path]:
+    """Return where the file may be: beside the catalogue or, if that is read-only, in the cache."""
+    return catalogue.path.parent, cache_path("significance")
 
 
 def furthest(catalogue: Catalogue, pattern: str) -> Tally | None:
