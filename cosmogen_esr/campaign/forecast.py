@@ -90,9 +90,11 @@ def _fit_seconds(campaign: Campaign, engine: EngineName) -> float:
     pilot = min(campaign.max_complexity, _PILOT_COMPLEXITY)
     codes = jobs.enumerate_job(campaign.model_copy(update={"max_complexity": pilot}))["codes"]
     formulas = campaign.formulas(codes[:: len(codes) // _PILOT_MODELS + 1])
-    fast, start = fast_engine(campaign, coverage_of(campaign)), time.thread_time()
-    jobs.pretest_job(campaign, formulas)
-    fast.fit(formulas)
+    fast = fast_engine(campaign, coverage_of(campaign))
+    for models in (formulas[::8], formulas):  # the first loads the kernels, and is not counted
+        start = time.thread_time()
+        jobs.pretest_job(campaign, models)
+        fast.fit(models)
     return (time.thread_time() - start) / max(len(formulas), _PILOT_MODELS)
 
 
