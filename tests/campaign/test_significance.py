@@ -30,7 +30,7 @@ SMALL = ["max_complexity=6", "refine.generations=0", 'data=["desi-dr2", "union3"
 def own_cache(tmp_path, monkeypatch):
     """Where a read-only catalogue's mocks go."""
     (folder := tmp_path / "cache").mkdir()
-    monkeypatch.setattr(tally, "cache_folder", lambda _: folder)
+    monkeypatch.setattr(tally, "cache_path", lambda _: folder)
     return folder
 
 
