@@ -25,7 +25,8 @@ from cosmogen_esr.posteriors import open_posterior, sample, tension, tensions
 if TYPE_CHECKING:
     from cosmogen_esr.catalogue.catalogue import Catalogue, Rows
     from cosmogen_esr.catalogue.rows import Baseline, Row
-    from cosmogen_esr.inference.posterior import Posterior, Tension
+    from cosmogen_esr.inference.posterior import Posterior
+    from cosmogen_esr.inference.tension import Tension
     from cosmogen_esr.report.exports import as_bibtex, as_csv, as_latex
     from cosmogen_esr.report.figures import figures, write_figures
     from cosmogen_esr.report.page import write_report
@@ -68,7 +69,8 @@ __all__ = [
 _LOADED_ON_USE = {
     "catalogue.catalogue": ("Catalogue", "Rows"),
     "catalogue.rows": ("Baseline", "Row"),
-    "inference.posterior": ("Posterior", "Tension"),
+    "inference.posterior": ("Posterior",),
+    "inference.tension": ("Tension",),
     "report.exports": ("as_bibtex", "as_csv", "as_latex"),
     "report.figures": ("figures", "write_figures"),
     "report.page": ("write_report",),

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from cosmogen_esr.cache import user_path
+from cosmogen_esr.errors import InputError, unknown_name
 from cosmogen_esr.progress import Progress, no_progress
-from cosmogen_esr.settings.choices import EngineName, Perturbations, Ranking, Stage
+from cosmogen_esr.settings.choices import STAGES, EngineName, Perturbations, Ranking, Stage
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from cosmogen_esr.catalogue.catalogue import Catalogue
     from cosmogen_esr.catalogue.comparison import Compared
     from cosmogen_esr.catalogue.rows import Row
+
+Last = TypeVar("Last", bound=Stage)
 
 
 def install(source: str | Path | None = None, *, progress: Progress = no_progress) -> Path:
@@ -44,7 +47,7 @@ def run(
 
     def conduct(pool: Pool) -> Path:
         settings = load_campaign(campaign, overrides)
-        return stages.run(settings, user_path(output), until, pool, progress)
+        return stages.run(settings, user_path(output), _known(until, STAGES), pool, progress)
 
     return _reported(conduct)
 
@@ -65,6 +68,8 @@ def rescore(
 
     def conduct(pool: Pool) -> Path:
         source, changes = open_catalogue(catalogue), [*overrides, "refine.generations=0"]
+        if warning := source.unfinished:
+            progress(warning, 0, 0)
         settings = campaign_from(source.header.campaign, changes, source.path)
         folder = user_path(output)
         return rescoring.rescore(source, count, by, fold, settings, folder, pool, progress)
@@ -77,7 +82,7 @@ def evaluate(
     campaign: str | Path,
     at: Mapping[str, float],
     *,
-    engine: EngineName = "class",
+    engine: EngineName | None = None,
     overrides: Sequence[str] = (),
     progress: Progress = no_progress,
 ) -> Row:
@@ -87,6 +92,7 @@ def evaluate(
     from cosmogen_esr.settings.reader import load_campaign
 
     settings = load_campaign(campaign, overrides)
+    engine = single.chosen_engine(engine, settings, progress)
     with local_pool() as pool:
         return single.evaluate(formula, settings, at, engine, pool, progress)
 
@@ -95,7 +101,7 @@ def fit(
     formula: str,
     campaign: str | Path,
     *,
-    engine: EngineName = "class",
+    engine: EngineName | None = None,
     output: str | Path | None = None,
     overrides: Sequence[str] = (),
     progress: Progress = no_progress,
@@ -106,6 +112,7 @@ def fit(
     from cosmogen_esr.settings.reader import load_campaign
 
     settings = load_campaign(campaign, overrides)
+    engine = single.chosen_engine(engine, settings, progress)
     with local_pool() as pool:
         folder = None if output is None else user_path(output)
         return single.fit(formula, settings, engine, folder, pool, progress)
@@ -142,7 +149,7 @@ def export_row(
     from cosmogen_esr.settings.reader import campaign_from
 
     opened = open_catalogue(catalogue)
-    settings = campaign_from(opened.header.campaign, overrides, Path(catalogue))
+    settings = campaign_from(opened.header.campaign, overrides, opened.path)
     formula, point = exporting.row_to_export(opened, model, settings)
     return exporting.export(formula, settings, {**point, **(at or {})}, user_path(output), progress)
 
@@ -165,7 +172,7 @@ def draw(
     from cosmogen_esr.campaign.illustrating import Illustration
     from cosmogen_esr.campaign.pool import local_pool
     from cosmogen_esr.inference.posterior import read_posterior
-    from cosmogen_esr.report.figures import saved
+    from cosmogen_esr.report.style import saved
     from cosmogen_esr.settings.reader import load_campaign
 
     settings = load_campaign(campaign, overrides)
@@ -210,7 +217,9 @@ def evolve(
 
     def conduct(pool: Pool) -> Path:
         settings = load_campaign(campaign, overrides)
-        return evolving.evolve(settings, user_path(output), until, pool, progress)
+        return evolving.evolve(
+            settings, user_path(output), _known(until, ("screen", "confirm")), pool, progress
+        )
 
     return _reported(conduct)
 
@@ -220,7 +229,7 @@ def compare(
     *,
     by: Ranking | None = None,
     plots: str | Path | None = None,
-    plot_format: Literal["pdf", "png"] = "pdf",
+    plot_format: str = "pdf",
 ) -> list[Compared]:
     """Describe each catalogue beside the first, and draw that in the folder `plots`."""
     from cosmogen_esr.catalogue import comparison
@@ -229,7 +238,7 @@ def compare(
     if plots is not None:
         from cosmogen_esr.report.comparing import save_comparison
 
-        save_comparison(compared, user_path(plots), plot_format)
+        save_comparison(compared, plots, plot_format)
     return compared
 
 
@@ -261,6 +270,12 @@ def landscape(
     )
 
 
+def _known(until: Last, stages: Sequence[Last]) -> Last:
+    if until not in stages:
+        raise InputError(unknown_name("stage", until, stages))
+    return until
+
+
 def _opened(catalogue: Catalogue | str | Path) -> Catalogue:
     return open_catalogue(catalogue) if isinstance(catalogue, str | Path) else catalogue
 
@@ -273,10 +288,11 @@ def _reported(conduct: Callable[[Pool], Path]) -> Catalogue | None:
         if pool is None:
             return None
         path = conduct(pool)
+        from cosmogen_esr.report.files import PAGE_NAME
         from cosmogen_esr.report.page import write_report  # which no worker needs
 
         catalogue = open_catalogue(path)
-        write_report(catalogue, path.with_name("report.html"))
+        write_report(catalogue, path.with_name(PAGE_NAME))
         return catalogue
 
 

@@ -39,8 +39,9 @@ def _refresh_report(path: Path) -> None:
     from cosmogen_esr.catalogue.catalogue import Catalogue
     from cosmogen_esr.catalogue.format import FILE_NAME
     from cosmogen_esr.catalogue.tally import file_name
+    from cosmogen_esr.report.files import PAGE_NAME
 
-    page = path.with_name("report.html")
+    page = path.with_name(PAGE_NAME)
     if path.name == FILE_NAME and page.is_file() and os.access(path.parent, os.W_OK):
         catalogue = Catalogue(path)  # a run may have replaced it meanwhile
         tallies = path.parent.glob(file_name(catalogue.header))

@@ -11,7 +11,8 @@ from cosmogen_esr.progress import Progress, no_progress
 from cosmogen_esr.settings.choices import EngineName
 
 if TYPE_CHECKING:
-    from cosmogen_esr.inference.posterior import Posterior, Tension
+    from cosmogen_esr.inference.posterior import Posterior
+    from cosmogen_esr.inference.tension import Tension
 
 LIVE_POINTS = 1000
 SAMPLES = 10_000
@@ -24,7 +25,7 @@ def sample(
     campaign: str | Path,
     output: str | Path,
     *,
-    engine: EngineName = "class",
+    engine: EngineName | None = None,
     class_calls: int | None = None,
     live_points: int = LIVE_POINTS,
     samples: int = SAMPLES,
@@ -35,20 +36,21 @@ def sample(
 ) -> Posterior | None:
     """Return a formula's posterior, with ΛCDM's as its `baseline`. The same call resumes.
 
-    The `class` engine is `fast`, checked and reweighted by `class_calls` runs of CLASS (8 for each
-    model). Under `mpirun`, every rank but the first works and gets `None`.
+    The default engine, `class`, is `fast` checked and reweighted by `class_calls` runs of CLASS (8
+    for each model). Under `mpirun`, every rank but the first works and gets `None`.
     """
-    from cosmogen_esr.campaign import sampling
+    from cosmogen_esr.campaign import sampling, single
     from cosmogen_esr.campaign.pool import open_pool
     from cosmogen_esr.settings.reader import load_campaign
 
     with open_pool() as pool:
         if pool is None:
             return None
+        settings = load_campaign(campaign, overrides)
+        engine = single.chosen_engine(engine, settings, progress)
         options = sampling.Options(
             engine, class_calls, live_points, samples, extension_runs, chains
         )
-        settings = load_campaign(campaign, overrides)
         return sampling.sample(formula, settings, user_path(output), options, pool, progress)
 
 
@@ -61,14 +63,14 @@ def open_posterior(folder: Posterior | str | Path) -> Posterior:
 
 def tension(first: Posterior | str | Path, second: Posterior | str | Path, name: str) -> Tension:
     """Return how far apart two independent posteriors put one parameter, such as S8."""
-    from cosmogen_esr.inference.posterior import tension_in
+    from cosmogen_esr.inference.tension import tension_in
 
     return tension_in(name, open_posterior(first), open_posterior(second))
 
 
 def tensions(first: Posterior | str | Path, second: Posterior | str | Path) -> list[Tension]:
-    """Return the tension in each parameter that both posteriors have."""
-    from cosmogen_esr.inference.posterior import comparable
+    """Return the tension in each parameter that both measure, and that neither assumes."""
+    from cosmogen_esr.inference.tension import measured_by_both
 
     pair = open_posterior(first), open_posterior(second)
-    return [tension(*pair, name) for name in comparable(*pair)]
+    return [tension(*pair, name) for name in measured_by_both(*pair)]

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import settings
 
@@ -6,6 +8,7 @@ from cosmogen_esr.cli import main
 from cosmogen_esr.engines.calibration import coverage_of
 from cosmogen_esr.engines.registry import fast_engine
 from cosmogen_esr.settings.reader import load_campaign
+from tests.support import quietly
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -48,3 +51,21 @@ def cli(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def as_json(cli):
+    """Run a command with --json, which must succeed, and return what it printed."""
+
+    def run(*arguments):
+        status, output, error = cli(*arguments, "--json")
+        assert status == 0, error
+        return json.loads(output, parse_constant=pytest.fail)
+
+    return run
+
+
+@pytest.fixture
+def no_report():
+    with quietly():
+        yield

@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from unittest import mock
 
 import h5py
 import numpy as np
@@ -19,6 +20,11 @@ LAMBDA_CDM_POINT = {"h": 0.67646, "omega_cdm": 0.11940}
 
 def mpirun(ranks):
     return [str(Path(sys.executable).with_name("mpirun")), "-n", str(ranks)]
+
+
+def quietly():
+    """Within this, a run writes no web page, which would take longer than a small run."""
+    return mock.patch("cosmogen_esr.report.page.write_report")
 
 
 def engine_of(name, *overrides):

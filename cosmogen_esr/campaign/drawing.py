@@ -1,7 +1,7 @@
 """Draw from one model's posterior in the pool: on the fast engine, and then with CLASS's help."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,8 @@ from cosmogen_esr.arrays import Columns, FloatArray
 from cosmogen_esr.campaign import preparing
 from cosmogen_esr.campaign.pool import Pool
 from cosmogen_esr.campaign.units import Unit, UnitStore, complete
-from cosmogen_esr.engines.columns import Status, failure
+from cosmogen_esr.catalogue.results import taken
+from cosmogen_esr.engines.columns import Status, concatenate, failure
 from cosmogen_esr.engines.data import reads_background_only, reads_spectra
 from cosmogen_esr.engines.extension import extended, most_telling
 from cosmogen_esr.engines.pointwise import Target
@@ -34,20 +35,14 @@ _CANDIDATES = 1000
 _ROUNDS = 4
 
 
-def _in_chunks(jobs: Iterable[Callable[[], Columns]], pool: Pool) -> Columns:
-    parts = pool.in_order(jobs)
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
 def evaluated(target: Target, points: Columns, pool: Pool) -> Columns:
-    starts = range(0, len(points["h"]), _CHUNK)
-    chunks = ({name: x[start : start + _CHUNK] for name, x in points.items()} for start in starts)
-    return _in_chunks((partial(target.evaluate, chunk) for chunk in chunks), pool)
+    chunks = (taken(points, slice(x, x + _CHUNK)) for x in range(0, len(points["h"]), _CHUNK))
+    return concatenate(pool.in_order(partial(target.evaluate, chunk) for chunk in chunks))
 
 
 def _at_places(function: Callable[[FloatArray], Columns], unit: FloatArray, pool: Pool) -> Columns:
-    starts = range(0, len(unit), _CHUNK)
-    return _in_chunks((partial(function, unit[x : x + _CHUNK]) for x in starts), pool)
+    chunks = (unit[x : x + _CHUNK] for x in range(0, len(unit), _CHUNK))
+    return concatenate(pool.in_order(partial(function, chunk) for chunk in chunks))
 
 
 @dataclass(frozen=True)
@@ -155,7 +150,8 @@ def _extend(
     calibration, with_spectra = target.engine.calibration, _needs_spectra(target)
     rows = np.unique(draws.picked(_CANDIDATES, target.campaign.seed))
     rows = rows[most_telling(calibration, draws.columns["features"][rows], with_spectra, most)]
-    place.progress("The posterior leaves the calibrated range, so CLASS extends that", 0, 0)
+    task = f"The posterior leaves the calibrated range, so {len(rows)} runs of CLASS extend that"
+    place.progress(task, 0, 0)
     preparing.build_class(place.progress)
     # What was drawn from an extension stays valid only if the runs that failed stay out of it.
     store, name = place.store("extension"), str(number)

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from cosmogen_esr.campaign import preparing, single
 from cosmogen_esr.campaign.folder import claim_folder
+from cosmogen_esr.campaign.pool import local_pool
 from cosmogen_esr.catalogue.catalogue import Catalogue
 from cosmogen_esr.cosmology.parameters import NAMES, Cosmology
-from cosmogen_esr.engines.calibration import Coverage
+from cosmogen_esr.engines.calibration import Coverage, coverage_of
 from cosmogen_esr.engines.class_solver import class_input, shared_input
 from cosmogen_esr.engines.data import data_for
 from cosmogen_esr.engines.montepython.checkout import find_checkout
@@ -16,8 +17,10 @@ from cosmogen_esr.engines.protocol import Point, parameter_names
 from cosmogen_esr.engines.registry import class_solver, fast_engine
 from cosmogen_esr.engines.templates import write_template
 from cosmogen_esr.errors import InputError
+from cosmogen_esr.likelihoods.registry import shear_name
 from cosmogen_esr.progress import Progress
-from cosmogen_esr.settings.schema import Campaign
+from cosmogen_esr.settings.choices import EngineName
+from cosmogen_esr.settings.schema import ALIGNMENT, Campaign
 
 
 def row_to_export(catalogue: Catalogue, model: int | str, campaign: Campaign) -> tuple[str, Point]:
@@ -32,14 +35,16 @@ def row_to_export(catalogue: Catalogue, model: int | str, campaign: Campaign) ->
 
 
 def export(text: str, campaign: Campaign, at: Point, output: Path, progress: Progress) -> Path:
-    """Write the inputs for a formula at a point, taking what that lacks from its fast best fit."""
-    formula = single.parsed(text, campaign)
-    preparing.check(campaign, ["class"])
+    """Write the inputs for a formula at a point, taking what that lacks from its best fit."""
+    campaign = campaign.model_copy(update={"check": ()})  # neither code would report it
+    formula, shear = single.parsed(text, campaign), shear_name(campaign)
+    preparing.check(campaign, ["class"], one_model=True)
     if campaign.montepython.path or campaign.montepython.likelihoods:
         find_checkout(campaign.montepython)
-    guide = fast_engine(campaign, Coverage(campaign.perturbations))
+    if shear:
+        at = {ALIGNMENT: 0.0, **at}  # which CLASS does not take
     if {*parameter_names(formula), *NAMES} - campaign.parameters.fixed.keys() - at.keys():
-        at = single.row_of(formula, campaign, guide.fit(formula)).parameters | dict(at)
+        at = _best_fit(text, campaign, progress) | dict(at)
     point = single.full_point(formula, campaign, at)
     history = single.checked_history(formula, campaign, point)
     build, folder = preparing.build_class(progress), claim_folder(output)
@@ -58,6 +63,22 @@ def export(text: str, campaign: Campaign, at: Point, output: Path, progress: Pro
     write_template(
         "run_class.sh", folder / "run_class.sh", program=shlex.quote(str(build / "class"))
     )
-    data = data_for(campaign, class_solver(campaign).cached)
-    write_inputs(folder, plan_chain(formula, point, guide), campaign, data)
+    if shear:
+        progress(
+            f'MontePython gets no input, since it has its own likelihood for "{shear}". For that, '
+            'put "kv450_cf_likelihood_public" in montepython.likelihoods in its place.',
+            0,
+            0,
+        )
+    else:
+        guide = fast_engine(campaign, Coverage(campaign.perturbations))
+        data = data_for(campaign, class_solver(campaign).cached)
+        write_inputs(folder, plan_chain(formula, point, guide), campaign, data)
     return folder
+
+
+def _best_fit(text: str, campaign: Campaign, progress: Progress) -> dict[str, float]:
+    """Where no calibration holds, a few runs of CLASS are right, and quicker than making one."""
+    engine: EngineName = "fast" if coverage_of(campaign).file.exists() else "class"
+    with local_pool() as pool:
+        return single.fit(text, campaign, engine, None, pool, progress).parameters

@@ -113,10 +113,8 @@ class Illustration:
             row = single.fit(text, campaign, "fast", None, self.pool, self.progress)
             return campaign.parameters.fixed | row.parameters
         means = {
-            name: 10 ** posterior.mean[f"log10_{name}"]
-            if x["scale"] == "log"
-            else posterior.mean[name]
-            for name, x in posterior.priors.items()
+            name: posterior.mean[name] if sampled == name else 10 ** posterior.mean[sampled]
+            for name, sampled in posterior.sampled.items()
         }
         return PLANCK._asdict() | campaign.parameters.fixed | means
 

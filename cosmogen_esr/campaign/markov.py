@@ -10,6 +10,7 @@ import numpy as np
 from cosmogen_esr.arrays import Columns, FloatArray
 from cosmogen_esr.campaign.drawing import Drawn, Workplace, evaluated
 from cosmogen_esr.campaign.units import Unit
+from cosmogen_esr.engines.columns import concatenate
 from cosmogen_esr.engines.data import data_for
 from cosmogen_esr.engines.montepython.engine import MontePythonEngine
 from cosmogen_esr.engines.pointwise import Target
@@ -39,7 +40,7 @@ def markov_draws(drawn: Drawn, chains: int, place: Workplace) -> Draws:
         for i, row in enumerate(fast.picked(chains, target.campaign.seed))
     ]
     walks = place.results("chains", units)
-    steps = {name: np.concatenate([x[name] for x in walks]) for name in walks[0]}
+    steps = concatenate(walks)
     weights = np.concatenate([_burnt_in(x["weight"], settings.changes_likelihood) for x in walks])
     chain = np.repeat(np.arange(chains), [len(x["weight"]) for x in walks])[weights > 0]
     nuisance = {

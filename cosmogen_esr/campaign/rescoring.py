@@ -29,9 +29,8 @@ def rescore(
     progress: Progress,
 ) -> Path:
     """Run a campaign on the first rows of a leaderboard. They keep their ids."""
-    before = Campaign.model_validate(source.header.campaign)
     for key in ("ansatz", "grammar", "max_complexity"):
-        if getattr(campaign, key) != getattr(before, key):
+        if getattr(campaign, key) != getattr(source.campaign, key):
             raise InputError(f"rescore keeps the models, so it cannot change {key}. Use `run`.")
     if output.resolve() == source.path.parent.resolve():
         raise InputError(f"{output} holds the catalogue to rescore. Choose another --output.")

@@ -15,12 +15,13 @@ from cosmogen_esr.campaign.folder import conflicts, locked
 from cosmogen_esr.campaign.markov import gelman_rubin, markov_draws
 from cosmogen_esr.campaign.pool import Pool
 from cosmogen_esr.campaign.single import parsed, row_of
+from cosmogen_esr.engines.cube import Region
 from cosmogen_esr.engines.pointwise import Target
 from cosmogen_esr.engines.protocol import point_of
-from cosmogen_esr.errors import InputError, unknown_name
+from cosmogen_esr.errors import InputError
 from cosmogen_esr.inference.nested import Effort
 from cosmogen_esr.inference.posterior import BASELINE, FILE_NAME, Posterior
-from cosmogen_esr.inference.region import Region, viable_part
+from cosmogen_esr.inference.region import viable_part
 from cosmogen_esr.inference.summary import statistics, write_chains, write_summary
 from cosmogen_esr.progress import Progress
 from cosmogen_esr.settings.choices import EngineName
@@ -40,7 +41,7 @@ _UNUSED = {"grammar", "max_complexity", "rank_by", "screen", "refine", "evolve",
 
 @dataclass(frozen=True)
 class Options:
-    engine: str
+    engine: EngineName
     class_calls: int | None
     live_points: int
     samples: int
@@ -48,8 +49,6 @@ class Options:
     chains: int
 
     def __post_init__(self) -> None:
-        if self.engine not in (engines := ("class", "fast", "montepython")):
-            raise InputError(unknown_name("engine", self.engine, engines))
         for name, (low, high) in _LIMITS.items():
             value = self.checks if name == "class_calls" else getattr(self, name)
             if not (isinstance(value, int) and low <= value <= high):
@@ -90,8 +89,6 @@ def sample(
 
 
 def _prepare(campaign: Campaign, options: Options, pool: Pool, progress: Progress) -> None:
-    if options.engine != "montepython" and campaign.montepython.changes_likelihood:
-        progress("Leaving out what [montepython] adds, which needs --engine montepython", 0, 0)
     preparing.ensure_calibration(campaign, pool, progress)
     preparing.ensure_transfer(campaign, pool, progress)
     if options.checks or options.engine == "montepython":

@@ -58,8 +58,7 @@ def count_rows(catalogue: Catalogue) -> tuple[int, int]:
 
 def settings_of(catalogue: Catalogue) -> Campaign:
     """Return the settings of its screen, having checked that the data are still the same."""
-    stored = catalogue.header.campaign
-    whole = Campaign.model_validate(stored)
+    stored, whole = catalogue.header.campaign, catalogue.campaign
     if whole.screen.engine == "montepython" and whole.montepython.changes_likelihood:
         raise InputError(
             f"{catalogue.path} was screened with montepython.likelihoods or class_arguments, "

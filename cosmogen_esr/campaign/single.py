@@ -6,11 +6,12 @@ import uuid
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
 from cosmogen_esr.arrays import Columns
-from cosmogen_esr.cache import cache_folder
+from cosmogen_esr.cache import cache_path
 from cosmogen_esr.campaign import preparing
 from cosmogen_esr.campaign.baselines import baseline
 from cosmogen_esr.campaign.folder import claim_folder
@@ -38,6 +39,20 @@ def parsed(text: str, campaign: Campaign) -> Formulas:
     formula = parse(text)
     check_variable(campaign.ansatz, formula)
     return formula
+
+
+def chosen_engine(engine: EngineName | None, campaign: Campaign, progress: Progress) -> EngineName:
+    """Return the engine asked for, or else CLASS, unless that would leave out a likelihood."""
+    if engine not in (None, *get_args(EngineName)):
+        raise InputError(unknown_name("engine", str(engine), get_args(EngineName)))
+    if engine != "montepython" and campaign.montepython.changes_likelihood:
+        if engine is None:
+            raise InputError(
+                "only MontePython has this campaign's montepython.likelihoods and class_arguments. "
+                "Give --engine montepython, or name another engine to leave them out."
+            )
+        progress("Leaving out what [montepython] adds, which needs --engine montepython", 0, 0)
+    return engine or "class"
 
 
 def evaluate(
@@ -110,13 +125,11 @@ def checked_history(formula: Formulas, campaign: Campaign, point: Point) -> Hist
 
 
 def _new_chains_folder() -> Path:
-    return cache_folder("chains") / uuid.uuid4().hex[:12]
+    return cache_path("chains") / uuid.uuid4().hex[:12]
 
 
 def _prepare(campaign: Campaign, engine: EngineName, pool: Pool, progress: Progress) -> Coverage:
     """Get what an engine needs. Any calibration can guide CLASS, so none is made just for that."""
-    if engine != "montepython" and campaign.montepython.changes_likelihood:
-        progress("Leaving out what [montepython] adds, which needs --engine montepython", 0, 0)
     preparing.ensure_transfer(campaign, pool, progress)
     if engine == "fast":
         preparing.ensure_calibration(campaign, pool, progress)

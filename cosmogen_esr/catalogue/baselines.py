@@ -8,7 +8,7 @@ import numpy as np
 from cosmogen_esr.catalogue.format import Header
 from cosmogen_esr.catalogue.reference import Reference
 from cosmogen_esr.catalogue.rows import Baseline, row_at
-from cosmogen_esr.inference.ranking import Table
+from cosmogen_esr.inference.blocks import Table
 
 LAMBDA_CDM = "ΛCDM"
 _STORED_AS = {b"LCDM": LAMBDA_CDM}

@@ -14,11 +14,12 @@ from cosmogen_esr.arrays import BoolArray, IntArray
 from cosmogen_esr.catalogue import finding
 from cosmogen_esr.catalogue.baselines import LAMBDA_CDM, baseline_rows, reference_of
 from cosmogen_esr.catalogue.filters import Filter
-from cosmogen_esr.catalogue.format import FILE_NAME, open_file, read_header, readable
+from cosmogen_esr.catalogue.format import FILE_NAME, check_tables, open_file, read_header, readable
+from cosmogen_esr.catalogue.numeric import depends_on_d
 from cosmogen_esr.catalogue.residuals import StoredPanel, read_residuals
 from cosmogen_esr.catalogue.rows import Baseline, Row, rows_of
 from cosmogen_esr.catalogue.stored import StoredTable
-from cosmogen_esr.catalogue.structure import containing, depends_on_d
+from cosmogen_esr.catalogue.structure import containing
 from cosmogen_esr.catalogue.trees import OPERATOR_CODES
 from cosmogen_esr.catalogue.values import Values
 from cosmogen_esr.catalogue.wording import prior_text, unfinished_text
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from cosmogen_esr.catalogue.portrait import Portrait
+    from cosmogen_esr.settings.schema import Campaign
 
 Parts = str | Sequence[str]
 """One or several formulas that a model must hold."""
@@ -73,10 +75,11 @@ class Catalogue:
         with readable(file):
             self.format = int(file.attrs["format"])
             self.header = read_header(file)
+            check_tables(file)
             self.models = StoredTable(file["models"])
             self._reasons = file["reasons"].asstr()[:].tolist()
             self._baseline_table = dict(StoredTable(file["baselines"]))
-        self.reference = reference_of(self._baseline_table, self.header)
+            self.reference = reference_of(self._baseline_table, self.header)
         if self.format == 1:
             self.models.derive("n_parameters", "codes", lambda x: depends_on_d(x).astype(np.uint8))
             self._baseline_table["n_parameters"] = np.zeros_like(self._baseline_table["status"])
@@ -95,6 +98,14 @@ class Catalogue:
     def name(self) -> str:
         """The name of its run folder, or of the file if that was renamed."""
         return self.path.parent.name if self.path.name == FILE_NAME else self.path.stem
+
+    @cached_property
+    def campaign(self) -> Campaign:
+        """Its settings, with the defaults of any that are newer than it."""
+        from cosmogen_esr.expressions.toml_files import validated  # Pydantic is slow to load
+        from cosmogen_esr.settings.schema import Campaign
+
+        return validated(Campaign, self.header.campaign, f"the settings in {self.path}")
 
     @property
     def rank_by(self) -> str:
@@ -138,19 +149,27 @@ class Catalogue:
         of_baselines = sum(row.status == "failed" for row in self._baseline_fits)
         return of_baselines + int(np.count_nonzero(self._has_status(Status.FAILED)))
 
-    def indices(self, ids: ArrayLike | Sequence[int | None]) -> IntArray:
-        """Return where these ids are in the columns. After `rescore`, ids have gaps."""
+    def places(self, ids: ArrayLike | Sequence[int | None]) -> IntArray:
+        """Return where these ids are in the columns, or −1. After `rescore`, ids have gaps."""
         wanted, size = np.asarray(ids), len(self.models["status"])
-        is_own_place = self.models.cells("id", slice(-1, None)).tolist() == [size - 1]
-        if is_own_place and wanted.dtype.kind in "iu" and ((wanted >= 0) & (wanted < size)).all():
-            return wanted.astype(np.int64)
+        if wanted.dtype.kind in "iu" and self.models.cells("id", slice(-1, None)).tolist() == [
+            size - 1
+        ]:
+            return np.where((wanted >= 0) & (wanted < size), wanted, -1).astype(np.int64)
         known = self.models.cells("id", slice(None))
         places = np.searchsorted(known, wanted)
-        if len(absent := wanted[places == np.searchsorted(known, wanted, "right")]):
-            gaps = ", with gaps" if len(known) and known[-1] - known[0] >= len(known) else ""
-            span = f"ids run from {known[0]} to {known[-1]}{gaps}" if len(known) else "it is empty"
+        return np.where(places < np.searchsorted(known, wanted, "right"), places, -1)
+
+    def indices(self, ids: ArrayLike | Sequence[int | None]) -> IntArray:
+        """Return `places`, having checked that each id is there."""
+        places, size = self.places(ids), len(self.models["status"])
+        if len(absent := np.asarray(ids)[places < 0]):
+            span = "it is empty"
+            if size:
+                first, last = self.models.cells("id", np.array([0, size - 1]))
+                span = f"ids run from {first} to {last}" + ", with gaps" * int(last - first >= size)
             raise InputError(f"there is no model {absent[0]}: {span}.")
-        return np.asarray(places, np.int64)
+        return places
 
     def rows_at(self, indices: IntArray, by: str | None = None) -> Rows:
         """Return the rows at these places in the columns."""
@@ -284,14 +303,14 @@ class Catalogue:
         """Return the row of a formula, however it is spelled."""
         from cosmogen_esr.catalogue.search import find_model  # needs Numba, which is slow to load
 
-        index = find_model(formula, self.models, self.header.campaign)
+        index = find_model(formula, self.models, self.campaign)
         return None if index is None else self.rows_at(np.array([index]))[0]
 
     def why_absent(self, formula: str) -> str:
         """Say why `find` gives no row for a formula."""
         from cosmogen_esr.catalogue.search import why_absent
 
-        cause = why_absent(formula, self.header, len(self.models["status"]))
+        cause = why_absent(formula, self.campaign, self.header, len(self.models["status"]))
         return f"{formula} is not in this catalogue: {cause}."
 
     def info(self) -> dict[str, Any]:

@@ -7,16 +7,10 @@ from typing import Any
 from cosmogen_esr.catalogue.catalogue import Catalogue
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.settings.differences import differences
-from cosmogen_esr.settings.schema import Campaign
 
 _SEARCH = {"max_complexity", "refine", "evolve", "screen", "confirm", "montepython", "seed"}
 """The settings that decide which models are fitted and by what, but not what a fit means."""
 _REPORTING = {"note", "check", "rank_by", "class_time_limit"}
-
-
-def campaign_of(catalogue: Catalogue) -> Campaign:
-    """Return its settings, with the defaults of any that are newer than it."""
-    return Campaign.model_validate(catalogue.header.campaign)
 
 
 def check_comparable(catalogues: Sequence[Catalogue], names: Sequence[str]) -> None:
@@ -34,7 +28,7 @@ def check_comparable(catalogues: Sequence[Catalogue], names: Sequence[str]) -> N
 
 
 def _question(catalogue: Catalogue) -> dict[str, Any]:
-    campaign = campaign_of(catalogue)
+    campaign = catalogue.campaign
     question = campaign.model_dump(mode="json", exclude=_SEARCH | _REPORTING)
     question["data"] = sorted(map(_wherever_it_lies, question["data"]), key=json.dumps)
     files = catalogue.header.provenance["data"]

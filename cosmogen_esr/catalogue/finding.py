@@ -31,10 +31,10 @@ def finding(catalogue: Catalogue, rows: Sequence[Row]) -> list[str]:
 
 def cautions(catalogue: Catalogue, rows: Sequence[Row]) -> list[str]:
     """Return what a reader must know before believing the finding."""
-    mock, failed = catalogue.header.campaign.get("mock"), catalogue.failure_count
+    failed = catalogue.failure_count
     sentences = (
         catalogue.unfinished,
-        mock and f"These are mock data, made from the formula {mock['formula']}.",
+        wording.settings_text(catalogue.header.campaign),
         wording.exclusion_text(rows),
         failed and f"{counted(failed, 'fit')} failed, and took no part in the ranking.",
     )
@@ -44,6 +44,13 @@ def cautions(catalogue: Catalogue, rows: Sequence[Row]) -> list[str]:
 def challenger(rows: Sequence[Row]) -> Row | None:
     """Return the best row that is not ΛCDM."""
     return next((row for row in rows if not wording.is_lambda_cdm(row)), None)
+
+
+def is_like_for_like(catalogue: Catalogue) -> bool:
+    """Whether every engine had the same likelihood and start, so that a gap in χ² is an error."""
+    given = catalogue.header.campaign.get("montepython", {})
+    changes = given.get("likelihoods") or given.get("class_arguments")
+    return not changes and given.get("start", "fast") == "fast"
 
 
 def _named(row: Row) -> str:
@@ -93,7 +100,7 @@ def _confirmation(catalogue: Catalogue, best: Row) -> str:
     text = f"The best was {'confirmed' if best.chi2_fast is not None else 'fitted'} in {engine}"
     if count > 1:
         text += f", as {'was' if count == 2 else 'were'} {counted(count - 1, 'other model')}"
-    if best.chi2 is not None and best.chi2_fast is not None:
+    if best.chi2 is not None and best.chi2_fast is not None and is_like_for_like(catalogue):
         error = math.ceil(100 * abs(best.chi2 - best.chi2_fast)) / 100
         text += f"; the fast engine's χ² for it was right to {error:.2f}"
     return f"{text}."

@@ -21,6 +21,16 @@ LABELS = {
 }
 """The columns that are HDF5 enumerations, and what their numbers mean."""
 PROGRAM = "cosmogen-esr"
+_OF_ANY_ROW = {"formula", "complexity", "status", "reason", "engine", "ranked", "chi2", "chi2_fast"}
+_COLUMNS = {
+    "models": _OF_ANY_ROW | {"id", "codes", "fingerprint", "family", "origin"},
+    "baselines": _OF_ANY_ROW,
+}
+_KEYS = {
+    "campaign": {"note", "grammar", "ansatz", "rank_by", "parameters", "screen", "confirm"},
+    "provenance": {"data"},
+    "counts": {"trees", "functions", "models", "screened", "confirmed"},
+}
 
 
 @dataclass(frozen=True)
@@ -41,7 +51,7 @@ def readable(file: Any) -> Iterator[None]:
     """Blame the file for whatever h5py or JSON raise while its structure is read."""
     try:
         yield
-    except (KeyError, OSError, RuntimeError, TypeError, ValueError) as error:
+    except (AttributeError, KeyError, OSError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"{file.filename} is damaged: {error}.") from None
 
 
@@ -73,4 +83,24 @@ def open_file(path: Path) -> Any:
 
 def read_header(file: Any) -> Header:
     stored = [field.name for field in fields(Header) if field.name in file.attrs]
-    return Header(**{name: json.loads(file.attrs[name]) for name in stored})
+    header = Header(**{name: json.loads(file.attrs[name]) for name in stored})
+    for name, keys in _KEYS.items():
+        if missing := keys - getattr(header, name).keys():
+            raise ValueError(f"the attribute {name} lacks {min(missing)}")
+    return header
+
+
+def check_tables(file: Any) -> None:
+    """Open every column now. When it lists a group, h5py gives `None` for one that is damaged."""
+    for title, needed in _COLUMNS.items():
+        shapes = _shapes(file[title])
+        if missing := needed - shapes.keys():
+            raise ValueError(f"{title} lacks the column {min(missing)}")
+        if len({shape[:1] for shape in shapes.values() if shape is not None}) > 1:
+            raise ValueError(f"the columns of {title} differ in length")
+
+
+def _shapes(group: Any) -> dict[str, tuple[int, ...] | None]:
+    shapes: dict[str, tuple[int, ...] | None] = {}
+    group.visititems(lambda name, member: shapes.update({name: getattr(member, "shape", None)}))
+    return shapes

@@ -10,7 +10,7 @@ from cosmogen_esr.arrays import BoolArray, FloatArray
 from cosmogen_esr.cosmology.space import START
 from cosmogen_esr.engines.columns import ENGINES
 from cosmogen_esr.expressions.operators import PARAMETER_NAMES
-from cosmogen_esr.inference.ranking import Table
+from cosmogen_esr.inference.blocks import Table
 
 Prior = dict[str, Any] | float
 """A range, with the keys `min`, `max` and `scale`, or a fixed value."""

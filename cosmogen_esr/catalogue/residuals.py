@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,30 +12,15 @@ from cosmogen_esr.catalogue.stored import StoredTable
 from cosmogen_esr.engines.columns import Status
 from cosmogen_esr.inference.ranking import leaderboard
 
+if TYPE_CHECKING:  # it loads the kernels
+    from cosmogen_esr.engines.residuals import Panel
+
 FEATURED = 100
 """The length of the report's leaderboard. Only its rows have residuals."""
 _LABELS = ("data", "title", "x_label")
 
 
-class Panel(Protocol):
-    """Some points of one data set."""
-
-    @property
-    def data(self) -> str: ...
-    @property
-    def title(self) -> str: ...
-    @property
-    def x_label(self) -> str: ...
-    @property
-    def log_x(self) -> bool: ...
-    @property
-    def x(self) -> FloatArray: ...
-    @property
-    def residuals(self) -> FloatArray:
-        """(data − model)/σ, as [row, point]."""
-
-
-ResidualsOf = Callable[[Columns], Sequence[Panel]]
+ResidualsOf = Callable[[Columns], Sequence["Panel"]]
 
 
 @dataclass(frozen=True)
@@ -58,14 +43,15 @@ def write_residuals(
     if not (is_lambda.any() and len(featured)):
         return
     rows = models.rows(featured)
-    group["id"] = rows["id"]
+    group.create_dataset("id", data=rows["id"], fletcher32=True)
     reference = taken(baselines, np.flatnonzero(is_lambda)[-1:])
     for number, panel in enumerate(residuals_of(joined([rows, reference]))):
         stored = group.create_group(str(number))
         stored.attrs.update({name: getattr(panel, name) for name in (*_LABELS, "log_x")})
-        stored["x"] = panel.x
-        stored["lambda_cdm"] = np.float32(panel.residuals[-1])
-        stored["models"] = np.float32(panel.residuals[:-1])
+        residuals = panel.residuals.astype(np.float32)
+        columns = {"x": panel.x, "lambda_cdm": residuals[-1], "models": residuals[:-1]}
+        for name, column in columns.items():
+            stored.create_dataset(name, data=column, fletcher32=True)
 
 
 def read_residuals(file: Any) -> list[StoredPanel]:

@@ -22,8 +22,6 @@ from cosmogen_esr.inference.blocks import Part, Table
 if TYPE_CHECKING:
     from cosmogen_esr.catalogue.symbolic import Quantity
 
-__all__ = ["Baseline", "Reference", "Row", "row_at", "rows_of"]
-
 
 @dataclass(frozen=True)
 class Row:

@@ -1,8 +1,5 @@
 """Find a formula in a catalogue however it is spelled, or say why it is not there."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
 from cosmogen_esr.arrays import IntArray
@@ -25,9 +22,9 @@ def _is_nowhere_defined(formula: Formulas, space: Space) -> bool:
     return bool(has_priors and not viable_masks(formula, space).any())
 
 
-def find_model(text: str, models: Table, stored: Mapping[str, Any]) -> int | None:
+def find_model(text: str, models: Table, campaign: Campaign) -> int | None:
     """Return the index of the model that a formula is, or `None`."""
-    formula, campaign = parse(text), Campaign.model_validate(stored)
+    formula = parse(text)
     check_variable(campaign.ansatz, formula)
     whole = Part(models, slice(None))  # read for this search alone, and not kept
     known, space = campaign.formulas(whole["codes"]), campaign.space()
@@ -51,17 +48,9 @@ def _foreign(tree: Tree, grammar: Grammar) -> list[str]:
     return [f"constant {x:g}" if isinstance(x, float) else x for x in symbols]
 
 
-def _complexity_limit(header: Header) -> int:
-    campaign = header.campaign
-    if header.provenance.get("search") == "evolve":
-        return int(campaign["evolve"]["max_complexity"])
-    return int(campaign["max_complexity"])
-
-
-def why_absent(text: str, header: Header, rows: int) -> str:
+def why_absent(text: str, campaign: Campaign, header: Header, rows: int) -> str:
     """Explain the absence of a formula for which `find_model` found nothing."""
-    formula, campaign = parse(text), Campaign.model_validate(header.campaign)
-    grammar, space, limit = campaign.grammar, campaign.space(), _complexity_limit(header)
+    formula, grammar, space = parse(text), campaign.grammar, campaign.space()
     if _is_nowhere_defined(formula, space):
         needs = "real, finite and of one sign" if space.up_to_factor else "real and finite"
         return (
@@ -74,6 +63,9 @@ def why_absent(text: str, header: Header, rows: int) -> str:
     elif not grammar.within_limits(formula)[0]:
         causes.append("outside the grammar, which limits nesting and depth")
     search, complexity = header.provenance.get("search", ""), formula.complexity[0]
+    limit = campaign.max_complexity
+    if search == "evolve":
+        limit = campaign.evolve.limit(limit)
     if complexity > limit and search != "rescore":  # whose source may have gone further
         is_refined = header.counts.get("evolved") and not search
         cause = f"too complex, at {complexity} where the search ended at {limit}"

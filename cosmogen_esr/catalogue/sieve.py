@@ -3,7 +3,7 @@
 Comparing a formula numerically with every row takes seconds for each million; this does not.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import permutations
 from typing import Any
 
@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosmogen_esr.arrays import BoolArray, FloatArray, IntArray
-from cosmogen_esr.catalogue.structure import values_of
-from cosmogen_esr.catalogue.trees import Tree, operation
+from cosmogen_esr.catalogue.numeric import value_of, values_of
+from cosmogen_esr.catalogue.trees import Tree
 from cosmogen_esr.expressions.operators import (
     FIRST_CONSTANT,
     FIRST_PARAMETER,
@@ -30,21 +30,12 @@ _TRIED = (0.5, 0.75, 0.25, 0.05, 0.95, 0.6, 0.85)  # quantiles of the formula's 
 _STEEPEST = 100.0  # a larger wa is beyond that step
 
 
-def _value(tree: Tree, leaves: Mapping[str, Any]) -> Any:
-    symbol, operands = tree
-    if isinstance(symbol, float):
-        return np.float64(symbol)
-    if not operands:
-        return leaves[symbol]
-    return operation(symbol, np)(*(_value(operand, leaves) for operand in operands))
-
-
 def _w_today(tree: Tree, points: FloatArray, is_fluid: bool) -> FloatArray:
     """Return w₀ at each of [parameter, point]: not finite where it cannot be told."""
     parameters = dict(zip(PARAMETER_NAMES, points, strict=False))
 
     def f(a: float) -> Any:
-        return _value(tree, parameters | {VARIABLE_NAME: np.float64(a)})
+        return value_of(tree, parameters | {VARIABLE_NAME: np.float64(a)})
 
     w = np.log(f(1) / f(np.exp(-_STEP))) / (3 * _STEP) - 1 if is_fluid else f(1)
     return np.broadcast_to(w, points.shape[1:])
@@ -71,7 +62,7 @@ def _with_its_w0(tree: Tree, models: Table, space: Space) -> IntArray:
 def _trial_points(tree: Tree, space: Space) -> FloatArray:
     """Return a few samples of the parameters at which the formula is a model."""
     leaves = dict(zip(PARAMETER_NAMES, space.samples.T[:, :, None], strict=False))
-    f = _value(tree, leaves | {VARIABLE_NAME: space.grid()}) + np.zeros((len(space.samples), 1))
+    f = value_of(tree, leaves | {VARIABLE_NAME: space.grid()}) + np.zeros((len(space.samples), 1))
     is_defined = np.isfinite(f).all(axis=1)
     if space.up_to_factor:
         is_defined &= (f > 0).all(axis=1) | (f < 0).all(axis=1)
@@ -95,7 +86,7 @@ def _may_agree(
         for point in points:
             own = dict(zip(PARAMETER_NAMES, point, strict=False)) | {VARIABLE_NAME: probes}
             leaves = fixed | dict(enumerate(point[list(naming)], FIRST_PARAMETER))
-            f, expected = values_of(codes[rows], leaves), _value(tree, own) + 0 * probes
+            f, expected = values_of(codes[rows], leaves), value_of(tree, own) + 0 * probes
             if space.up_to_factor:
                 f, expected = f[:, 0] / f[:, 1], expected[0] / expected[1]
             else:

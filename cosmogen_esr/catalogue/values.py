@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from cosmogen_esr.catalogue.format import LABELS
 from cosmogen_esr.catalogue.reference import Reference, is_corrected
 from cosmogen_esr.engines.columns import EDGE_BITS
-from cosmogen_esr.inference.ranking import Table
+from cosmogen_esr.inference.blocks import Table
 
 _LEADING = ("id", "formula", "complexity", "n_parameters", "status", "engine", "chi2", "delta_chi2")
 _HIDDEN = ("codes", "fingerprint", "w", "parents", "ranked")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # `--help` loads this module, and must not wait for NumPy
     from cosmogen_esr.catalogue.reference import Prior
@@ -70,6 +70,19 @@ def exclusion_text(rows: Sequence[Row], is_whole: bool = True) -> str | None:
         share = "all" if len(excluded) == len(checked) else f"{len(excluded)} of the"
         text += f" They exclude {share} {len(checked)} rows that were checked (Δχ² > {EXCLUDED:g})."
     return text
+
+
+def settings_text(campaign: Mapping[str, Any]) -> str | None:
+    """Warn of settings under which a gain on ΛCDM is no finding."""
+    if mock := campaign.get("mock"):
+        source = f"the formula {mock['formula']}" if mock.get("formula") else "ΛCDM"
+        return f"These are mock data, made from {source}."
+    if not isinstance(campaign["parameters"].get("h"), dict):
+        return (
+            "h is fixed, so a formula may gain on ΛCDM only by making up for its value. "
+            "To fit it, set parameters.h = { min = 0.55, max = 0.90 }."
+        )
+    return None
 
 
 def unfinished_text(stage: str | None, pending: int, held: int, models: int) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
@@ -29,8 +29,12 @@ Overrides = Annotated[
         help="Change a setting, as in confirm.top=5. Repeatable.",
     ),
 ]
-Assignments = Annotated[Sequence[str], Parameter(consume_multiple=True, show_default=False)]
-Engine = Annotated[EngineName, Parameter(help="What computes χ².")]
+Several = Parameter(consume_multiple=True, show_default=False)
+Assignments = Annotated[Sequence[str], Several]
+Engine = Annotated[EngineName | None, Parameter(help="What computes χ². The default is class.")]
+FigureFormat = Annotated[
+    Literal["pdf", "png", "svg"], Parameter(name="--format", help="The kind of file for figures.")
+]
 Json = Annotated[bool, Parameter(name="--json", show_default=False, help="Print JSON.")]
 
 

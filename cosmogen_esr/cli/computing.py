@@ -28,7 +28,7 @@ def install(*, source: Annotated[Path | None, Parameter(name="--from")] = None) 
 
     Args:
         source: Take the archives, or the data files, from this folder. MontePython's checkout
-            gives `kv450`.
+            gives kv450.
     """
     display.note(f"CLASS and the data are in {api.install(source, progress=ProgressBars())}")
 
@@ -46,13 +46,12 @@ def run(
     """Run a campaign on all local cores, or under mpirun. The same command resumes it.
 
     Args:
-        output: The run's folder, which gets `catalogue.h5`.
+        output: The run's folder, which gets catalogue.h5.
         until: The last stage to run.
     """
     with ProgressBars() as bars:
         catalogue = api.run(campaign, output, until=until, overrides=overrides, progress=bars)
-    if catalogue is not None:
-        display.json(catalogue.info()) if as_json else display.findings(catalogue)
+    display.findings(catalogue, as_json)
 
 
 @app.command
@@ -72,15 +71,14 @@ def rescore(
     Args:
         output: The new run's folder.
         count: How many rows of the leaderboard.
-        by: Which leaderboard. The default is the campaign's `rank_by`.
+        by: Which leaderboard. The default is the campaign's rank_by.
         every: Also take models that repeat a better one's family or history.
     """
     with ProgressBars() as bars:
         rescored = api.rescore(
             catalogue, output, count, by=by, fold=not every, overrides=overrides, progress=bars
         )
-    if rescored is not None:
-        display.json(rescored.info()) if as_json else display.findings(rescored)
+    display.findings(rescored, as_json)
 
 
 @app.command
@@ -90,7 +88,7 @@ def evaluate(
     *,
     campaign: Campaign,
     at: Assignments = (),
-    engine: Engine = "class",
+    engine: Engine = None,
     overrides: Overrides = (),
     as_json: Json = False,
 ) -> None:
@@ -113,7 +111,7 @@ def fit(
     /,
     *,
     campaign: Campaign,
-    engine: Engine = "class",
+    engine: Engine = None,
     output: Path | None = None,
     overrides: Overrides = (),
     as_json: Json = False,

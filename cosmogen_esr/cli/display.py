@@ -55,6 +55,15 @@ def grid(columns: Mapping[str, Sequence[str]], left: Collection[str]) -> None:
     sys.stdout.writelines(f"{'  '.join(line).rstrip()}\n" for line in zip(*padded, strict=True))
 
 
+def captioned(
+    lines_by_caption: Mapping[str, Sequence[Mapping[str, str]]],
+    left: Collection[str] = ("formula",),
+) -> None:
+    for index, (caption, lines) in enumerate(lines_by_caption.items()):
+        show("\n" * bool(index) + f"{caption}:")
+        grid({name: [line[name] for line in lines] for first in lines[:1] for name in first}, left)
+
+
 def pairs(facts: Mapping[str, object]) -> None:
     """Print each name beside its value, unless that is empty."""
     drawn = Table.grid(padding=(0, 2))
@@ -135,7 +144,8 @@ def leaderboard(
     if failures := catalogue.failures(_SHOWN_FAILURES):
         show("These failed and are not ranked. The same `run` tries them again.")
         show(_failed(failures, catalogue.failure_count))
-    _lines(wording.exclusion_text(rows, not is_filtered), catalogue.header.campaign["note"])
+    campaign, excluded = catalogue.header.campaign, wording.exclusion_text(rows, not is_filtered)
+    _lines(wording.settings_text(campaign), excluded, campaign["note"])
 
 
 def _failed(rows: Sequence[Row], count: int) -> str:
@@ -147,11 +157,14 @@ def _counts(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.items())
 
 
-def findings(catalogue: Catalogue) -> None:
-    """End a run."""
-    show(f"{_counts(catalogue.header.counts)}.\n")
-    rows = catalogue.top(catalogue.header.campaign["confirm"]["top"] or 20)
-    leaderboard(catalogue, rows, catalogue.rank_by)
+def findings(catalogue: Catalogue | None, as_json: bool) -> None:
+    """End a run. Only the first rank has its catalogue."""
+    if catalogue and as_json:
+        json(catalogue.info())
+    elif catalogue:
+        show(f"{_counts(catalogue.header.counts)}.\n")
+        rows = catalogue.top(catalogue.header.campaign["confirm"]["top"] or 20)
+        leaderboard(catalogue, rows, catalogue.rank_by)
 
 
 def info(summary: Mapping[str, Any]) -> None:

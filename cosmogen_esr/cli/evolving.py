@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter, validators
 
 from cosmogen_esr import api
+from cosmogen_esr.catalogue.tables import number
 from cosmogen_esr.cli import display
-from cosmogen_esr.cli.app import Campaign, CataloguePath, Json, Overrides, app
+from cosmogen_esr.cli.app import Campaign, CataloguePath, FigureFormat, Json, Overrides, app
 from cosmogen_esr.cli.bars import ProgressBars
 from cosmogen_esr.cli.browsing import opened
 from cosmogen_esr.errors import InputError
@@ -41,8 +41,7 @@ def evolve(
     """
     with ProgressBars() as bars:
         catalogue = api.evolve(campaign, output, until=until, overrides=overrides, progress=bars)
-    if catalogue is not None:
-        display.json(catalogue.info()) if as_json else display.findings(catalogue)
+    display.findings(catalogue, as_json)
 
 
 @app.command
@@ -53,7 +52,7 @@ def compare(
     *more: CataloguePath,
     by: Ranking | None = None,
     plots: Path | None = None,
-    kind: Annotated[Literal["pdf", "png"], Parameter(name="--format")] = "pdf",
+    form: FigureFormat = "pdf",
     as_json: Json = False,
 ) -> None:
     """Compare catalogues of the same data and settings. The first is taken as the truth.
@@ -61,13 +60,12 @@ def compare(
     Args:
         by: The order. The default is the first catalogue's rank_by.
         plots: A folder to draw the comparison in.
-        kind: The kind of file for the plots.
     """
     from cosmogen_esr.catalogue.comparison_tables import TEXT_HEADINGS, tables
 
     catalogues = [opened(path) for path in (truth, other, *more)]
-    compared = api.compare(catalogues, by=by, plots=plots, plot_format=kind)
-    display.json(compared) if as_json else _tables(tables(compared), TEXT_HEADINGS)
+    compared = api.compare(catalogues, by=by, plots=plots, plot_format=form)
+    display.json(compared) if as_json else display.captioned(tables(compared), TEXT_HEADINGS)
 
 
 @app.command
@@ -94,7 +92,9 @@ def lineage(
     elif model is None:
         display.note(f"Wrote {output}, with {len(graph):,} models.")
     else:
-        _tables({f"The lineage of {model}": list(map(_ancestor, source.rows(sorted(graph))))})
+        display.captioned(
+            {f"The lineage of {model}": list(map(_ancestor, source.rows(sorted(graph))))}
+        )
 
 
 @app.command
@@ -127,7 +127,7 @@ def landscape(
         f"{models:,} models, {edges:,} pairs of neighbours and {len(found):,} local optima. "
         "The best optimum, and those with the largest basins"
     )
-    _tables({caption: [_optimum(optimum, models) for optimum in found[:_OPTIMA]]})
+    display.captioned({caption: [_optimum(optimum, models) for optimum in found[:_OPTIMA]]})
 
 
 def _ancestor(row: Row) -> dict[str, str]:
@@ -150,13 +150,5 @@ def _optimum(optimum: Optimum, models: int) -> dict[str, str]:
 
 
 def _fit(row: Row) -> dict[str, str]:
-    delta_chi2 = "" if row.delta_chi2 is None else f"{row.delta_chi2:+.2f}"
+    delta_chi2 = number(row.delta_chi2, "+z.2f")
     return {"formula": row.formula, "size": str(row.complexity), "Δχ²": delta_chi2}
-
-
-def _tables(
-    tables: Mapping[str, Sequence[Mapping[str, str]]], text: Sequence[str] = ("formula",)
-) -> None:
-    for index, (caption, rows) in enumerate(tables.items()):
-        display.show("\n" * bool(index) + f"{caption}:")
-        display.grid({name: [row[name] for row in rows] for row in rows[:1] for name in row}, text)

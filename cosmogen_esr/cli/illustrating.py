@@ -2,17 +2,22 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal
-
-from cyclopts import Parameter
+from typing import Annotated
 
 from cosmogen_esr import api
 from cosmogen_esr.cli import display
-from cosmogen_esr.cli.app import Assignments, Campaign, Formula, Overrides, app, parse_point
+from cosmogen_esr.cli.app import (
+    Assignments,
+    Campaign,
+    FigureFormat,
+    Formula,
+    Overrides,
+    Several,
+    app,
+    parse_point,
+)
 from cosmogen_esr.cli.bars import ProgressBars
 from cosmogen_esr.errors import InputError
-
-Several = Parameter(consume_multiple=True, show_default=False)
 
 
 @app.command
@@ -22,7 +27,7 @@ def draw(
     *,
     campaign: Campaign,
     output: Path,
-    form: Annotated[Literal["pdf", "png", "svg"], Parameter(name="--format")] = "pdf",
+    form: FigureFormat = "pdf",
     only: Annotated[Sequence[str], Several] = (),
     vary: str | None = None,
     at: Assignments = (),
@@ -34,7 +39,6 @@ def draw(
 
     Args:
         output: The folder to write to.
-        form: The kind of file.
         only: Some of tree, rho, w, power, cmb, modulus and triangles. Only power and cmb run CLASS.
         vary: The curves' values, as in D=0.01,1,100. The default is five across the prior.
         at: NAME=VALUE for what the curves share. The default cosmology is Planck's.

@@ -8,10 +8,12 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from cosmogen_esr import api
+from cosmogen_esr.catalogue.wording import joined
 from cosmogen_esr.cli import display
 from cosmogen_esr.cli.app import (
     Assignments,
     CataloguePath,
+    FigureFormat,
     Overrides,
     app,
     id_or_formula,
@@ -48,14 +50,13 @@ def figures(
     /,
     *models: Annotated[str, Parameter(allow_leading_hyphen=True)],
     output: Path,
-    form: Annotated[Literal["pdf", "png", "svg"], Parameter(name="--format")] = "pdf",
+    form: FigureFormat = "pdf",
 ) -> None:
     """Write the report's figures, for a paper.
 
     Args:
         models: The ids or formulas whose curves are drawn. The default is the best three.
         output: The folder to write to.
-        form: The kind of file.
     """
     from cosmogen_esr.report.figures import write_figures
 
@@ -146,4 +147,5 @@ def _solver_input(
         folder = api.export_row(source, row, output, at=point, overrides=overrides, progress=bars)
     else:
         raise InputError("export takes either CATALOGUE ID, or FORMULA --campaign C.")
-    display.note(f"Wrote {folder}. Its run_class.sh and run_montepython.sh start the two codes.")
+    scripts = joined(sorted(script.name for script in folder.glob("run_*.sh")))
+    display.note(f"Wrote {folder}. To start, use its {scripts}.")

@@ -11,7 +11,7 @@ from cyclopts import Parameter
 from cosmogen_esr import posteriors
 from cosmogen_esr.catalogue.wording import counted
 from cosmogen_esr.cli import display
-from cosmogen_esr.cli.app import Campaign, Formula, Json, Overrides, app
+from cosmogen_esr.cli.app import Campaign, Formula, Json, Overrides, Several, app
 from cosmogen_esr.cli.bars import ProgressBars
 from cosmogen_esr.settings.choices import EngineName
 
@@ -26,7 +26,7 @@ def sample(
     *,
     campaign: Campaign,
     output: Path,
-    engine: EngineName = "class",
+    engine: EngineName | None = None,
     class_calls: int | None = None,
     live_points: int = posteriors.LIVE_POINTS,
     samples: int = posteriors.SAMPLES,
@@ -40,6 +40,7 @@ def sample(
     Args:
         output: The folder for GetDist's chains and the tables.
         engine: fast samples with nautilus, class also checks that, and montepython runs chains.
+            The default is class.
         class_calls: How many draws CLASS checks, for the model and for ΛCDM. The default is 8.
         live_points: Nautilus's. More find narrower peaks.
         samples: The effective number to draw.
@@ -70,7 +71,7 @@ def tension(
     second: Path,
     /,
     *,
-    names: Annotated[Sequence[str], Parameter(name="--in", consume_multiple=True)] = (),
+    names: Annotated[Sequence[str], Several, Parameter(name="--in")] = (),
     as_json: Json = False,
 ) -> None:
     """Give the tension between two posteriors: their means' distance over their combined error.
@@ -78,16 +79,15 @@ def tension(
     Args:
         first: The --output of a sample. ΛCDM's posterior is the folder lcdm in it.
         second: Another, from independent data.
-        names: The parameters, such as S8 H0. The default is all that both have.
+        names: The parameters, such as S8 H0. The default is all that both measure, which
+            leaves out sigma8 and S8 if either fixes logA.
     """
     from cosmogen_esr.inference.posterior_tables import rounded
 
-    one, other = pair = posteriors.open_posterior(first), posteriors.open_posterior(second)
+    pair = posteriors.open_posterior(first), posteriors.open_posterior(second)
     found = [posteriors.tension(*pair, name) for name in names] or posteriors.tensions(*pair)
-    if shared := [name for name in one.data if name in other.data]:
-        display.note(f"Both fit {', '.join(shared)}, so they are not independent, as σ assumes.")
-    if (one.formula, one.ansatz) != (other.formula, other.ansatz):
-        display.note(f'These are two models: "{one.formula}" and "{other.formula}".')
+    for note in dict.fromkeys(note for one in found for note in one.notes):
+        display.note(note)
     if as_json:
         display.json(found)
         return

@@ -1,12 +1,12 @@
 """Best fits with cosmic shear, which the compiled searches cannot score: SciPy's least squares."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from cosmogen_esr.arrays import Columns, FloatArray
 from cosmogen_esr.engines.columns import EDGE_BITS, parameter_bits
+from cosmogen_esr.engines.cube import Region, place_of
 from cosmogen_esr.engines.fast import FastEngine
 from cosmogen_esr.engines.protocol import Point, parameter_names
 from cosmogen_esr.engines.shear import FastShear
@@ -60,39 +60,31 @@ class JointFit:
         covariance = np.linalg.inv(slopes.T @ slopes + 12 * np.eye(size))
         variances = np.diag(covariance)
         is_measured = 12 * (covariance**2).sum(axis=1) < variances / 2
-        moved = self._point(x + _STEP)
-        errors = {
-            f"errors/{name}": np.array([(moved[name] - point[name]) / _STEP * error], np.float32)
-            for name, error in zip(
-                names, np.where(is_measured, variances**0.5, np.nan), strict=True
-            )
-        }
+        steps = np.where(x < 0.5, _STEP, -_STEP)
+        moved = self._point(x + steps)
+        rates = np.array([moved[name] - point[name] for name in names]) / steps
+        sizes = np.where(is_measured, rates * variances**0.5, np.nan).astype(np.float32)
+        errors = {f"errors/{name}": sizes[[axis]] for axis, name in enumerate(names)}
         flagged = np.isin(names, EDGE_BITS)
         bits = parameter_bits(np.array(names)[flagged].tolist(), at_edge[None, flagged])
         return {"at_edge": bits, **errors}
 
-    def _point(self, place: FloatArray) -> Point:
+    def _points(self, places: FloatArray) -> Columns:
         parameters = self.rest.campaign.parameters
-        point = dict(parameters.fixed)
-        for name, x in zip(self.names, place.tolist(), strict=True):
-            low, high, is_logarithmic = parameters.prior(name)
-            point[name] = low * (high / low) ** x if is_logarithmic else low + (high - low) * x
-        return point
+        return Region({x: parameters.prior(x) for x in self.names}, parameters.fixed).points(places)
+
+    def _point(self, place: FloatArray) -> Point:
+        return {name: float(x[0]) for name, x in self._points(place[None]).items()}
 
     def _place(self, point: Point) -> FloatArray:
-        place = []
-        for name in self.names:
-            low, high, is_logarithmic = self.rest.campaign.parameters.prior(name)
-            scale = math.log if is_logarithmic else float
-            x = scale(point[name]) if name in point else (scale(low) + scale(high)) / 2
-            place.append((x - scale(low)) / (scale(high) - scale(low)))
+        prior = self.rest.campaign.parameters.prior
+        place = [place_of(prior(x), point[x]) if x in point else 0.5 for x in self.names]
         return np.array(place, float).clip(0, 1)
 
     def _residuals(self, places: FloatArray) -> FloatArray:
         """Return [place, residual], with NaN where the model is not viable."""
-        points = [self._point(place) for place in places]
-        columns = {name: np.array([point[name] for point in points]) for name in points[0]}
-        found = self.shear.added_to(self.rest.evaluate_many(self.formula, columns), columns)
+        points = self._points(places)
+        found = self.shear.added_to(self.rest.evaluate_many(self.formula, points), points)
         found["residuals"][:, -self.shear.size :] += self.offset
         return np.asarray(found["residuals"])
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from cosmogen_esr.arrays import IntArray
 from cosmogen_esr.catalogue.catalogue import Catalogue
-from cosmogen_esr.catalogue.comparability import campaign_of
 from cosmogen_esr.catalogue.matching import ABSENT, ModelIndex
 from cosmogen_esr.catalogue.rows import Row
 from cosmogen_esr.errors import InputError
@@ -18,7 +17,7 @@ from cosmogen_esr.evolution.graphs import MOST_NODES, nodes
 from cosmogen_esr.evolution.neighbours import mutants
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.identity import canonical_fingerprints
-from cosmogen_esr.inference.ranking import rank_values, ranked
+from cosmogen_esr.inference.ranking import is_ranked, rank_values, ranked
 from cosmogen_esr.progress import Progress, no_progress
 
 _CHUNK = 2048
@@ -43,12 +42,13 @@ def landscape(
     """
     if count is not None and count < 1:
         raise InputError(f"a graph needs at least one model, not {count}.")
-    rows = ranked(rank_values(catalogue.models, by), count)
-    if len(rows) > MOST_NODES:
+    size = int(np.count_nonzero(is_ranked(catalogue.models)))
+    if min(size, count or size) > MOST_NODES:
         raise InputError(
-            f"{catalogue.name} has {len(rows):,} ranked models, and a graph holds up to "
+            f"{catalogue.name} has {size:,} ranked models, and a graph holds up to "
             f"{MOST_NODES:,}. Take the best of them, as with -n 20000."
         )
+    rows = ranked(rank_values(catalogue.models, by), count)
     ids, edges = catalogue.models.cells("id", rows), _edges(catalogue, rows, progress)
     basins = ids[_basins(len(rows), edges)].tolist()
     graph: nx.Graph[int] = nx.Graph(by=by)
@@ -70,7 +70,7 @@ def optima(catalogue: Catalogue, graph: nx.Graph[int]) -> list[Optimum]:
 
 def _edges(catalogue: Catalogue, rows: IntArray, progress: Progress) -> IntArray:
     """Return each pair of places in `rows`, lower first, of which one mutates into the other."""
-    campaign = campaign_of(catalogue)
+    campaign = catalogue.campaign
     formulas, space = campaign.formulas(catalogue.models.cells("codes", rows)), campaign.space()
     index = ModelIndex(formulas, catalogue.models.cells("fingerprint", rows), space)
     pairs = [np.empty(0, np.int64)]  # each as one number, which sorts faster

@@ -10,6 +10,7 @@ from cosmogen_esr.catalogue.catalogue import Catalogue
 from cosmogen_esr.catalogue.format import ORIGINS
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.evolution.graphs import MOST_NODES, nodes
+from cosmogen_esr.inference.blocks import rows_where
 
 
 def lineage(catalogue: Catalogue, model: int | None = None) -> nx.DiGraph[int]:
@@ -19,11 +20,13 @@ def lineage(catalogue: Catalogue, model: int | None = None) -> nx.DiGraph[int]:
         raise InputError(
             f"{catalogue.name} has no evolved model. `evolve` and the refine stage make them."
         )
-    evolved = np.flatnonzero(models["origin"] == ORIGINS.index("evolved"))
-    rows = _with_ancestors(catalogue, evolved if model is None else catalogue.indices([model]))
-    if len(rows) > MOST_NODES:
+    if model is None:
+        rows = rows_where(lambda block: block["origin"] == ORIGINS.index("evolved"), models)
+    else:
+        rows = catalogue.indices([model])
+    if len(rows := _with_ancestors(catalogue, rows)) > MOST_NODES:
         raise InputError(
-            f"this lineage has {len(rows):,} models, and the limit is {MOST_NODES:,}. "
+            f"this lineage has more than the {MOST_NODES:,} models that a graph holds. "
             "Give the id of one model."
         )
     graph: nx.DiGraph[int] = nx.DiGraph()
@@ -39,10 +42,9 @@ def lineage(catalogue: Catalogue, model: int | None = None) -> nx.DiGraph[int]:
 
 def _with_ancestors(catalogue: Catalogue, rows: IntArray) -> IntArray:
     """`rescore` keeps only some rows, so a line may end before its seed."""
-    ids, newest = catalogue.models["id"], rows
-    while len(newest):
-        parents = catalogue.models.cells("parents", newest).ravel()
-        places = np.searchsorted(ids, parents).clip(max=len(ids) - 1)
-        newest = np.setdiff1d(places[ids[places] == parents], rows)
+    newest = rows
+    while len(newest) and len(rows) <= MOST_NODES:
+        places = catalogue.places(catalogue.models.cells("parents", newest).ravel())
+        newest = np.setdiff1d(places[places >= 0], rows)
         rows = np.union1d(rows, newest)
     return rows

@@ -12,7 +12,8 @@ from cosmogen_esr.arrays import Columns, FloatArray, IntArray
 from cosmogen_esr.catalogue.results import NO_PARENT
 from cosmogen_esr.evolution.history import History, Proposal
 from cosmogen_esr.evolution.selecting import Individual, individuals, winners
-from cosmogen_esr.inference.ranking import Table, distinct, pareto_front, rank_values, ranked
+from cosmogen_esr.inference.blocks import Table
+from cosmogen_esr.inference.ranking import distinct, pareto_front, rank_values, ranked
 from cosmogen_esr.settings.evolution import Refine
 
 LIFETIME = 300

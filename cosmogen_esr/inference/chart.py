@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from cosmogen_esr.arrays import Columns, FloatArray
+from cosmogen_esr.engines.cube import Region, place_of
 from cosmogen_esr.engines.features import FEATURE
 from cosmogen_esr.engines.pointwise import Target
 from cosmogen_esr.engines.protocol import Point
-from cosmogen_esr.inference.region import Region, place_of
 
 _SLOPE = 0.19  # d ln θ* / d ln h, in ΛCDM
 

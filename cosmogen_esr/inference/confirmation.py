@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from cosmogen_esr.arrays import BoolArray, Columns, FloatArray, IntArray
 from cosmogen_esr.compiled import kernel
 from cosmogen_esr.engines.columns import moved_scores
+from cosmogen_esr.inference.blocks import Table
 from cosmogen_esr.inference.ranking import (
     TIE,
-    Table,
     is_confirmed,
     leaderboard,
     pareto_front,

@@ -9,8 +9,8 @@ import numpy as np
 
 from cosmogen_esr.arrays import Columns, FloatArray, IntArray
 from cosmogen_esr.expressions.space import Prior
+from cosmogen_esr.inference.posterior import LOG
 
-LOG = "log10_"
 _ROUNDING = 1e-9
 _GOLDEN = (math.sqrt(5) - 1) / 2
 

@@ -1,14 +1,13 @@
-"""A finished posterior, as its folder holds it, and the tension between two. It needs no Numba."""
+"""A finished posterior, as its folder holds it. It needs no Numba."""
 
 from __future__ import annotations
 
 import json
-import math
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cosmogen_esr.errors import InputError, unknown_name
+from cosmogen_esr.errors import InputError
 
 if TYPE_CHECKING:
     from getdist import MCSamples
@@ -16,6 +15,8 @@ if TYPE_CHECKING:
 FILE_NAME = "posterior.json"
 CHAIN = "chain"
 BASELINE = "lcdm"
+LOG = "log10_"
+"""Goes before the name of a parameter that is sampled in its logarithm."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,11 @@ class Posterior:
     log_bayes_factor_error: float | None = None
     baseline: Posterior | None = None  # ΛCDM's, unless the model is ΛCDM
 
+    @property
+    def sampled(self) -> dict[str, str]:
+        """The name under which each fitted parameter was sampled."""
+        return {name: LOG * (x["scale"] == "log") + name for name, x in self.priors.items()}
+
     def chains(self) -> MCSamples:
         """Return the samples, for GetDist's plots and statistics."""
         from getdist import chains, loadMCSamples
@@ -84,29 +90,3 @@ def _from_json(fields: dict[str, Any], folder: Path) -> Posterior:
         "baseline": baseline and _from_json(baseline, folder / BASELINE),
     }
     return Posterior(**fields | parts)
-
-
-@dataclass(frozen=True)
-class Tension:
-    parameter: str
-    sigma: float  # |difference| / √(sum of the variances), as in CosmoGen Sect. 5
-    difference: float  # the first mean minus the second
-    mean: tuple[float, float]
-    std: tuple[float, float]
-
-
-def comparable(first: Posterior, second: Posterior) -> list[str]:
-    """Return the parameters that both have, and that vary in at least one."""
-    return [x for x in first.mean if x in second.mean and (first.std[x] or second.std[x])]
-
-
-def tension_in(name: str, first: Posterior, second: Posterior) -> Tension:
-    if name not in (known := comparable(first, second)):
-        if name in first.mean and name in second.mean:
-            raise InputError(f"{name} varies in neither posterior.")
-        if name in first.mean or name in second.mean:
-            lacking = second if name in first.mean else first
-            raise InputError(f"{name} is neither fitted nor derived in {lacking.folder}.")
-        raise InputError(unknown_name("parameter", name, known))
-    mean, std = (first.mean[name], second.mean[name]), (first.std[name], second.std[name])
-    return Tension(name, abs(mean[0] - mean[1]) / math.hypot(*std), mean[0] - mean[1], mean, std)

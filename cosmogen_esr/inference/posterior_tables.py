@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from cosmogen_esr.inference.posterior import Posterior
+from cosmogen_esr.inference.posterior import LOG, Posterior
 
 _LABELS = {
     "D2": "D_2",
@@ -31,8 +31,8 @@ _STRENGTHS = ((5.0, "strong"), (2.5, "moderate"), (1.0, "weak"))
 
 def label(name: str) -> str:
     """Return a parameter's name in LaTeX, without dollars."""
-    if name.startswith("log10_"):
-        return r"\log_{10} " + label(name.removeprefix("log10_"))
+    if name.startswith(LOG):
+        return r"\log_{10} " + label(name.removeprefix(LOG))
     return _LABELS.get(name, name if len(name) == 1 else rf"\mathrm{{{name}}}".replace("_", r"\_"))
 
 

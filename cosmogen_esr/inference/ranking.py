@@ -15,24 +15,7 @@ from cosmogen_esr.arrays import BoolArray, FloatArray, IntArray
 from cosmogen_esr.engines.columns import ENGINES, Status
 from cosmogen_esr.errors import InputError, unknown_name
 from cosmogen_esr.inference.blocks import Part, Table, blocks, mapped
-from cosmogen_esr.inference.folding import SAME_HISTORY, first_of_each, same_history
-
-__all__ = [
-    "CLASS_NOISE",
-    "SAME_HISTORY",
-    "TIE",
-    "Table",
-    "count_ties",
-    "distinct",
-    "is_confirmed",
-    "is_ranked",
-    "leaderboard",
-    "pareto_front",
-    "place_of",
-    "precedence",
-    "rank_values",
-    "ranked",
-]
+from cosmogen_esr.inference.folding import first_of_each, same_history
 
 TIE = 1.0  # in χ²
 CLASS_NOISE = 0.5

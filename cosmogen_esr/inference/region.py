@@ -1,4 +1,4 @@
-"""The prior as a unit cube, and the part of it where a model is viable."""
+"""The part of the prior where a model is viable."""
 
 import math
 from collections.abc import Callable, Collection, Mapping
@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.stats import qmc
 
-from cosmogen_esr.arrays import BoolArray, Columns, FloatArray
+from cosmogen_esr.arrays import BoolArray, Columns
+from cosmogen_esr.engines.cube import Region, place_of
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.expressions.space import Prior
 
@@ -17,39 +18,11 @@ _ZOOMS = 6
 
 
 @dataclass(frozen=True)
-class Region:
-    """A box of flat priors, each in its parameter or in the logarithm of it."""
-
-    priors: Mapping[str, Prior]
-    fixed: Mapping[str, float]
-
-    def points(self, unit: FloatArray) -> Columns:
-        """Return every parameter, the fixed ones too, at places in the unit cube."""
-        points = {name: np.full(len(unit), value, float) for name, value in self.fixed.items()}
-        for (name, prior), place in zip(self.priors.items(), unit.T, strict=True):
-            points[name] = _value(prior, place)
-        return points
-
-
-@dataclass(frozen=True)
 class ViablePart:
     region: Region  # holds it
     share: float  # of that region
     error: float  # of the logarithm of the share
     share_of_prior: float
-
-
-def _value(prior: Prior, place: FloatArray) -> FloatArray:
-    low, high, is_logarithmic = prior
-    value = low * (high / low) ** place if is_logarithmic else low + (high - low) * place
-    return np.clip(value, low, high)
-
-
-def place_of(prior: Prior, value: FloatArray) -> FloatArray:
-    low, high, is_logarithmic = prior
-    if is_logarithmic:
-        return np.log(value / low) / math.log(high / low)
-    return (value - low) / (high - low)
 
 
 def viable_part(

@@ -10,8 +10,8 @@ import numpy as np
 
 from cosmogen_esr.arrays import Columns
 from cosmogen_esr.cache import replacing
-from cosmogen_esr.inference.draws import LOG, Draws, flat
-from cosmogen_esr.inference.posterior import CHAIN, FILE_NAME, Posterior
+from cosmogen_esr.inference.draws import Draws, flat
+from cosmogen_esr.inference.posterior import CHAIN, FILE_NAME, LOG, Posterior
 from cosmogen_esr.inference.posterior_tables import as_csv, as_latex, label
 
 _ONE_SIGMA = math.erf(0.5**0.5)

@@ -10,8 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from cosmogen_esr.catalogue.comparison import LEADERS, Compared
 from cosmogen_esr.catalogue.wording import RANKINGS
-from cosmogen_esr.errors import InputError
-from cosmogen_esr.report.style import COLOURS, INK, SIZE, new_figure, plain, save_figure
+from cosmogen_esr.report.style import COLOURS, INK, SIZE, new_axes, plain, saved
 
 _SHOWN_RANGE = 12.0  # of χ² above the best; the first few models can be worse by thousands
 
@@ -33,13 +32,8 @@ def comparison_figures(compared: Sequence[Compared]) -> dict[str, tuple[str, Fig
     return figures
 
 
-def save_comparison(compared: Sequence[Compared], folder: Path, suffix: str) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write to the folder {folder}: {error.strerror}.") from None
-    for name, (_, figure) in comparison_figures(compared).items():
-        save_figure(figure, folder / f"{name}.{suffix}")
+def save_comparison(compared: Sequence[Compared], folder: str | Path, form: str) -> None:
+    saved(lambda: {name: x for name, (_, x) in comparison_figures(compared).items()}, folder, form)
 
 
 def _styled(compared: Sequence[Compared]) -> Iterator[tuple[Compared, dict[str, Any]]]:
@@ -65,8 +59,7 @@ def _near_the_best(axes: Axes, ends: Sequence[float], sign: int = 1) -> None:
 
 
 def _progress(compared: Sequence[Compared]) -> Figure:
-    figure, by = new_figure(), compared[0].by
-    [axes] = figure.axes
+    (figure, axes), by = new_axes(), compared[0].by
     for one, style in _styled(compared):
         spent = [count for count, _ in one.progress] + [one.evaluations] * bool(one.progress)
         values = [value for _, value in one.progress + one.progress[-1:]]
@@ -80,8 +73,7 @@ def _progress(compared: Sequence[Compared]) -> Figure:
 
 
 def _fronts(compared: Sequence[Compared]) -> Figure:
-    figure, ends = new_figure(), []
-    [axes] = figure.axes
+    (figure, axes), ends = new_axes(), []
     for one, style in _styled(compared):
         front = {row.complexity: row.chi2 for row in one.pareto if row.chi2 is not None}
         axes.plot(list(front), list(front.values()), marker="o", markersize=3, **style)
@@ -94,9 +86,8 @@ def _fronts(compared: Sequence[Compared]) -> Figure:
 
 
 def _one_line_each(compared: Sequence[Compared]) -> tuple[Figure, Axes]:
-    figure = new_figure()
+    figure, axes = new_axes()
     figure.set_figheight(max(0.6 * SIZE[1], 1 + 0.25 * len(compared)))
-    [axes] = figure.axes
     axes.set_yticks(range(len(compared)), [plain(one.name) for one in compared])
     axes.set_ylim(len(compared) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)

@@ -15,7 +15,9 @@ from cosmogen_esr.catalogue.catalogue import Catalogue, Rows
 from cosmogen_esr.catalogue.finding import cautions
 from cosmogen_esr.catalogue.rows import Row
 from cosmogen_esr.catalogue.wording import RANKINGS, joined
+from cosmogen_esr.cosmology.space import OWN_NAMES
 from cosmogen_esr.errors import InputError
+from cosmogen_esr.inference.posterior_tables import label
 from cosmogen_esr.report.citations import bibtex_entries
 
 if TYPE_CHECKING:
@@ -32,14 +34,7 @@ _HEADINGS = {
     "Δχ²": r"$\Delta\chi^2$",
     "L": "$L$",
     "ln Z": r"$\ln Z$",
-    "D": "$D$",
-    "D2": "$D_2$",
-    "D3": "$D_3$",
-    "phi_i": r"$\phi_i$",
-    "H0": "$H_0$",
-    "S8": "$S_8$",
-    "w0": "$w_0$",
-    "wa": "$w_a$",
+    **{name: f"${label(name)}$" for name in (*OWN_NAMES, "H0", "S8", "w0", "wa")},
 }
 
 

@@ -1,7 +1,7 @@
 """Every figure of a catalogue with its caption, for the web page and for papers."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,13 +14,11 @@ from cosmogen_esr.catalogue.catalogue import Catalogue
 from cosmogen_esr.catalogue.finding import challenger
 from cosmogen_esr.catalogue.rows import Row
 from cosmogen_esr.catalogue.wording import counted, is_lambda_cdm
-from cosmogen_esr.errors import InputError, unknown_name
+from cosmogen_esr.errors import InputError
 from cosmogen_esr.report import curves, population
 from cosmogen_esr.report.chance import section_of
-from cosmogen_esr.report.files import output_folder
-from cosmogen_esr.report.style import COLOURS, add_legend, save_figure
+from cosmogen_esr.report.style import COLOURS, add_legend, saved
 
-FORMATS = ("pdf", "png", "svg")
 _DRAWN = 3
 
 
@@ -121,17 +119,3 @@ def write_figures(
     """Write each of `figures` into a folder, and return the files."""
     made = saved(lambda: figures(catalogue, models), output, form)
     return [user_path(output) / f"{name}.{form}" for name in made]
-
-
-def saved(
-    make: Callable[[], dict[str, Figure]], output: str | Path | None, form: str
-) -> dict[str, Figure]:
-    """Make figures and, if there is a folder, write them to it."""
-    if form not in FORMATS:
-        raise InputError(unknown_name("format", form, FORMATS))
-    made = make()
-    if output is not None:
-        folder = output_folder(output)
-        for name, figure in made.items():
-            save_figure(figure, folder / f"{name}.{form}")
-    return made

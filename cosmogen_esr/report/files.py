@@ -6,6 +6,9 @@ from pathlib import Path
 from cosmogen_esr.cache import replacing, user_path
 from cosmogen_esr.errors import InputError
 
+PAGE_NAME = "report.html"
+"""That of the page in a run's folder."""
+
 
 def output_folder(path: str | Path) -> Path:
     folder = user_path(path)

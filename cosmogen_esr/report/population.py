@@ -11,10 +11,12 @@ from matplotlib.ticker import MaxNLocator
 from cosmogen_esr.arrays import FloatArray
 from cosmogen_esr.catalogue.band import Band
 from cosmogen_esr.catalogue.catalogue import Catalogue
+from cosmogen_esr.catalogue.finding import is_like_for_like
 from cosmogen_esr.catalogue.rows import Row
-from cosmogen_esr.catalogue.wording import ENGINE_NAMES, counted
-from cosmogen_esr.engines.columns import HISTORY_SCALE_FACTORS
+from cosmogen_esr.catalogue.wording import ENGINE_NAMES, counted, joined
+from cosmogen_esr.engines.columns import ENGINES, HISTORY_SCALE_FACTORS
 from cosmogen_esr.inference.blocks import Part, blocks
+from cosmogen_esr.inference.posterior_tables import label
 from cosmogen_esr.inference.ranking import CLASS_NOISE, is_confirmed, is_ranked, rank_values
 from cosmogen_esr.report.style import (
     BASELINE_STYLES,
@@ -38,19 +40,13 @@ _FUNNEL = {
     "screened": "fitted",
     "confirmed": "confirmed",
 }
-_AXIS_LABELS = {
-    "H0": r"$H_0$ [km s$^{-1}$ Mpc$^{-1}$]",
-    "S8": "$S_8$",
-    "Omega_m": r"$\Omega_\mathrm{m}$",
-    "w0": "$w_0$",
-    "wa": "$w_a$",
-}
+_UNITS = {"H0": " [km s$^{-1}$ Mpc$^{-1}$]"}
 _DELTA_CHI2 = r"$\Delta\chi^2$ against ΛCDM"
 
 
 def funnel(catalogue: Catalogue) -> Figure:
     figure, axes = new_axes()
-    counts = {label: catalogue.header.counts.get(key, 0) for key, label in _FUNNEL.items()}
+    counts = {name: catalogue.header.counts.get(key, 0) for key, name in _FUNNEL.items()}
     lengths = np.maximum(list(counts.values()), 0.5)
     colours = [COLOURS[5]] * 3 + [COLOURS[0]] * 2 + [COLOURS[1]]
     bars = axes.barh(list(counts), lengths - 0.5, 0.68, left=0.5, color=colours)
@@ -144,7 +140,8 @@ def plane(catalogue: Catalogue, best: Row, x_name: str, y_name: str) -> Figure |
     for row, style in marks:
         point = row.derived[x_name], row.derived[y_name]
         axes.plot(*point, linestyle="none", markeredgecolor=INK, **style)
-    axes.set(xlabel=_AXIS_LABELS[x_name], ylabel=_AXIS_LABELS[y_name])
+    x_label, y_label = (f"${label(name)}${_UNITS.get(name, '')}" for name in names)
+    axes.set(xlabel=x_label, ylabel=y_label)
     add_legend(axes)
     return figure
 
@@ -170,10 +167,9 @@ def confirmed_errors(catalogue: Catalogue) -> tuple[FloatArray, FloatArray, str]
     models = Part(catalogue.models, np.flatnonzero(is_confirmed(catalogue.models)))
     error = models["chi2_fast"] - rank_values(models, "chi2")
     rows = np.flatnonzero(np.isfinite(error))
-    if catalogue.header.campaign.get("montepython", {}).get("likelihoods"):
-        rows = rows[:0]  # the two engines fitted different data
-    engine = ENGINE_NAMES[catalogue.header.campaign["confirm"]["engine"]]
-    return models["chi2"][rows], error[rows], engine
+    rows = rows if is_like_for_like(catalogue) else rows[:0]
+    engines = (ENGINE_NAMES[ENGINES[code]] for code in np.unique(models["engine"][rows]))
+    return models["chi2"][rows], error[rows], joined(engines, "or")
 
 
 def agreement(chi2: FloatArray, error: FloatArray, engine: str) -> Figure:

@@ -1,6 +1,7 @@
 """The look that every figure shares, on the web page and in a paper."""
 
 import io
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,11 +10,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cosmogen_esr.cache import replacing
+from cosmogen_esr.errors import InputError, unknown_name
+from cosmogen_esr.report.files import output_folder
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
 """Okabe and Ito's, which colour-blind readers can tell apart."""
 INK, GREY = "#1c2430", "#8a93a0"
 SIZE = (5.2, 3.7)  # inches; at the width of a journal's column, the letters are 7 points
+
+FORMATS = ("pdf", "png", "svg")
 
 _SAVING: dict[Any, Any] = {"pdf.fonttype": 42, "svg.hashsalt": "cosmogen-esr"}
 _UNDATED: dict[str, dict[str, Any]] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
@@ -97,7 +102,21 @@ def svg_of(figure: Figure) -> str:
     return drawn.getvalue()
 
 
-def save_figure(figure: Figure, path: Path) -> None:
+def _save(figure: Figure, path: Path) -> None:
     """Write a PDF, PNG or SVG file. The same figure gives the same bytes."""
     with replacing(path) as temporary, matplotlib.rc_context(_SAVING):
         figure.savefig(temporary, dpi=200, metadata=_UNDATED.get(path.suffix))
+
+
+def saved(
+    make: Callable[[], dict[str, Figure]], output: str | Path | None, form: str
+) -> dict[str, Figure]:
+    """Make figures and, if there is a folder, write them to it."""
+    if form not in FORMATS:
+        raise InputError(unknown_name("format", form, FORMATS))
+    made = make()
+    if output is not None:
+        folder = output_folder(output)
+        for name, figure in made.items():
+            _save(figure, folder / f"{name}.{form}")
+    return made

@@ -24,11 +24,7 @@ def triangles(posteriors: Sequence[Posterior], label: str) -> dict[str, Figure]:
     """Draw each posterior over ΛCDM's; and then, for each of the two models, all the data."""
     made = {}
     for number, posterior in enumerate(posteriors, 1):
-        names = [
-            f"log10_{name}" if prior["scale"] == "log" else name
-            for name, prior in posterior.priors.items()
-            if name not in _UNSHOWN
-        ]
+        names = [sampled for name, sampled in posterior.sampled.items() if name not in _UNSHOWN]
         shown = {"ΛCDM": posterior.baseline, label: posterior}
         made[f"triangle-{number}"] = _triangle(
             {name: x for name, x in shown.items() if x}, [*names, *_varying([posterior])]

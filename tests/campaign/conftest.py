@@ -6,13 +6,11 @@ from cosmogen_esr.campaign import jobs
 from cosmogen_esr.engines.calibration import coverage_of
 from cosmogen_esr.engines.columns import failure, with_results
 from cosmogen_esr.engines.registry import fast_engine
-from cosmogen_esr.report import page
 
 
 @pytest.fixture(autouse=True)
-def no_report(monkeypatch):
-    """The web page would take longer than most of these runs."""
-    monkeypatch.setattr(page, "write_report", lambda *_: None)
+def _without_pages(no_report):
+    pass
 
 
 @pytest.fixture

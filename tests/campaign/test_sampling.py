@@ -242,7 +242,7 @@ def test_tension_is_the_distance_of_the_means_over_their_combined_error(cli, fol
     status, out, err = cli("tension", folder, folder / "lcdm", "--in", "S8", "H0", "--json")
     assert status == 0 and "not independent" in err
     assert [x["parameter"] for x in json.loads(out)] == ["S8", "H0"]
-    assert "0.830 ± 0.030" in cli("tension", folder, folder / "lcdm")[1]
+    assert "0.830 ± 0.030" in cli("tension", folder, folder / "lcdm", "--in", "S8")[1]
     for arguments, message in [
         ([folder, "--in", "s8"], 'Did you mean "S8"'),
         ([folder / "lcdm", "--in", "D"], "neither fitted nor derived"),
@@ -250,6 +250,22 @@ def test_tension_is_the_distance_of_the_means_over_their_combined_error(cli, fol
     ]:
         status, _, err = cli("tension", folder, *arguments)
         assert status == 2 and message in err
+
+
+def test_a_tension_in_what_a_posterior_assumes_is_given_only_on_request(posterior):
+    """It fixes logA, and ΛCDM fixes w0."""
+    pair = posterior, posterior.baseline
+    listed = [x.parameter for x in cosmogen_esr.tensions(*pair)]
+    assert "H0" in listed and not {"S8", "sigma8", "w0"} & set(listed)
+    assert "tension in S8 is too large" in cosmogen_esr.tension(*pair, "S8").notes[0]
+    assert "w0 is fixed" in cosmogen_esr.tension(*pair, "w0").notes[0]
+
+
+@pytest.mark.parametrize(("other", "overlaps"), [("union3", True), ("desi-dr2", False)])
+def test_a_tension_between_overlapping_data_says_so(posterior, other, overlaps):
+    pair = (replace(posterior, data=[name]) for name in ("pantheon-plus", other))
+    notes = cosmogen_esr.tension(*pair, "H0").notes
+    assert ["pantheon-plus and union3" in note for note in notes] == [True] * overlaps
 
 
 @pytest.mark.slow

@@ -1,8 +1,10 @@
 """Catalogues to browse, which take no fit to make."""
 
+import json
 from pathlib import Path
 from types import SimpleNamespace
 
+import h5py
 import numpy as np
 
 from cosmogen_esr.catalogue.assembly import write_catalogue
@@ -15,6 +17,10 @@ from cosmogen_esr.expressions.parsing import parse
 
 FORMAT_1 = Path(__file__).with_name("format1")
 """What version 0.1.0 wrote for `run tensions --set max_complexity=6 --set confirm.top=1`."""
+FORMAT_2 = Path(__file__).with_name("format2")
+"""What version 0.2.0 wrote, gzipped, for `desi-eos` to complexity 5 with two generations, data of
+the background alone, a check and confirmation. Beside each, `rows.csv` is its `frame()` in 0.2.0.
+"""
 
 HOSTILE = "=1+1 <script>window.ran = 1</script> --> </style> \\input{x} $x^$ & 5% #_~ @y \x1b[31m é"
 UNIFORM = {"min": -3.0, "max": 3.0, "scale": "linear"}
@@ -94,12 +100,20 @@ def _residuals_of(data):
     return residuals_of
 
 
+def change_header(folder, attribute, **changes):
+    """Replace some keys of one of a catalogue's attributes, and return the folder."""
+    with h5py.File(folder / "catalogue.h5", "r+") as file:
+        file.attrs[attribute] = json.dumps(json.loads(file.attrs[attribute]) | changes)
+    return folder
+
+
 def made_up(folder, *, note="", data="desi-dr2", unfinished=None):
     """Write an `eos` catalogue of invented numbers, whose ids have gaps as after `rescore`."""
     models, codes = _table([*(model[0] for model in MODELS.values()), REJECTED[1]])
     models.columns |= {
         "id": np.array([*MODELS, REJECTED[0]]),
         "codes": codes,
+        "fingerprint": np.arange(len(codes), dtype=np.uint64),
         "family": np.array([*(model[-1] for model in MODELS.values()), REJECTED[0]]),
         "origin": np.array([0, 0, 0, 0, 0, 1, 0], np.uint8),
         "generation": np.array([0, 0, 0, 0, 0, 3, 0], np.uint16),

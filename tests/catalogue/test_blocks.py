@@ -1,7 +1,5 @@
 """What a catalogue answers does not depend on how many rows are read at a time."""
 
-import json
-
 import h5py
 import numpy as np
 import pytest
@@ -10,7 +8,7 @@ from cosmogen_esr import as_csv, open_catalogue
 from cosmogen_esr.catalogue.band import band_of
 from cosmogen_esr.inference import blocks
 from cosmogen_esr.report import exports, population
-from tests.catalogue.samples import made_up
+from tests.catalogue.samples import change_header, made_up
 
 
 def answers(catalogue):
@@ -46,9 +44,7 @@ def test_csv_in_pieces_is_the_whole_table(fluid, rows, monkeypatch):
 
 
 def test_a_snapshot_says_that_it_holds_only_some_models(tmp_path):
-    with h5py.File(made_up(tmp_path, unfinished="screen") / "catalogue.h5", "r+") as file:
-        counts = json.loads(file.attrs["counts"]) | {"models": 9000, "pending": 2000}
-        file.attrs["counts"] = json.dumps(counts)
+    change_header(made_up(tmp_path, unfinished="screen"), "counts", models=9000, pending=2000)
     snapshot = open_catalogue(tmp_path)
     assert "2,000 models had no fit yet and it holds only 7 of the 9,000" in snapshot.unfinished
     assert "holds only some of its models" in snapshot.why_absent("D*a")

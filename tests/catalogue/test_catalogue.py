@@ -1,10 +1,8 @@
-import shutil
-
 import h5py
 import numpy as np
 import pytest
 
-from cosmogen_esr import InputError, open_catalogue
+from cosmogen_esr import open_catalogue
 from cosmogen_esr.expressions.parsing import parse
 
 
@@ -42,41 +40,3 @@ def test_every_printed_formula_finds_its_own_row(screened):
     for row in catalogue.rows(catalogue.models["id"]):
         assert catalogue.find(row.formula).id == row.id
         assert parse(row.formula).complexity == row.complexity
-
-
-def truncate(path):
-    path.write_bytes(path.read_bytes()[:20_000])
-
-
-def flip_a_chi2(path):
-    with h5py.File(path) as file:
-        offset = file["models/chi2"].id.get_chunk_info(0).byte_offset
-    data = bytearray(path.read_bytes())
-    data[offset + 6] ^= 1
-    path.write_bytes(data)
-
-
-def set_attributes(**values):
-    def change(path):
-        with h5py.File(path, "r+") as file:
-            file.attrs.update(values)
-
-    return change
-
-
-@pytest.mark.parametrize(
-    ("damage", "message"),
-    [
-        (truncate, "truncated"),
-        (flip_a_chi2, "damaged"),
-        (set_attributes(format=3), "Upgrade"),
-        (set_attributes(program="other"), "another program"),
-        (lambda path: path.write_text("z,mu\n"), "not an HDF5 file"),
-        (lambda path: path.unlink(), "no catalogue"),
-    ],
-)
-def test_a_file_that_is_no_good_catalogue_is_refused(screened, tmp_path, damage, message):
-    shutil.copy(screened / "catalogue.h5", tmp_path)
-    damage(tmp_path / "catalogue.h5")
-    with pytest.raises(InputError, match=message):
-        open_catalogue(tmp_path).top()

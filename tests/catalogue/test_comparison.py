@@ -5,9 +5,11 @@ import h5py
 import pytest
 
 import cosmogen_esr
+from cosmogen_esr.catalogue import entrants
 from cosmogen_esr.errors import InputError
-from cosmogen_esr.report import page
+from cosmogen_esr.inference import blocks
 from tests.catalogue.samples import FORMAT_1
+from tests.support import quietly
 
 GP = ["evolve.models=150", "evolve.offspring=25", "evolve.max_complexity=8", "evolve.tournament=4"]
 
@@ -15,8 +17,7 @@ GP = ["evolve.models=150", "evolve.offspring=25", "evolve.max_complexity=8", "ev
 @pytest.fixture(scope="module")
 def searches(tmp_path_factory):
     folder = tmp_path_factory.mktemp("searches")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(page, "write_report", lambda *_: None)
+    with quietly():
         return [
             cosmogen_esr.evolve(
                 "tensions", folder / f"gp{seed}", until="screen", overrides=[*GP, f"seed={seed}"]
@@ -46,6 +47,21 @@ def test_recall_rank_and_overlap_are_what_find_gives(screened, searches, compare
     assert every[result.best_rank - 1].score == truth.find(result.best.formula).score
     spelled_alike = set(truth.models["formula"]) & set(search.models["formula"])
     assert result.overlap[0] > len(spelled_alike)
+
+
+def test_catalogues_that_are_read_in_pieces_compare_the_same(
+    screened, searches, compared, monkeypatch
+):
+    for module, name, rows in [
+        (entrants, "_HELD", 0),
+        (entrants, "_PIECE", 100),
+        (blocks, "BLOCK_ROWS", 128),
+    ]:
+        monkeypatch.setattr(module, name, rows)
+    catalogues = [cosmogen_esr.open_catalogue(x) for x in (screened, *(x.path for x in searches))]
+    assert cosmogen_esr.compare(catalogues) == compared
+    kept = [column for catalogue in catalogues for column in catalogue.models._read.values()]
+    assert all(column.itemsize == column.ndim == 1 for column in kept)
 
 
 def test_the_truth_holds_all_of_itself(compared):

@@ -6,7 +6,8 @@ import sympy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cosmogen_esr.catalogue.structure import containing, depends_on_d
+from cosmogen_esr.catalogue.numeric import depends_on_d
+from cosmogen_esr.catalogue.structure import containing
 from cosmogen_esr.expressions.parsing import parse
 
 FORMULAS = st.recursive(

@@ -1,13 +1,11 @@
 import json
 import os
-import shutil
 import subprocess
 import sys
 
-import h5py
 import pytest
 
-from tests.catalogue.samples import FORMAT_1, HOSTILE, UNIFORM, made_up
+from tests.catalogue.samples import FORMAT_1, HOSTILE, UNIFORM, change_header, made_up
 
 
 @pytest.fixture
@@ -15,28 +13,8 @@ def eos(tmp_path):
     return made_up(tmp_path / "eos")
 
 
-@pytest.fixture
-def as_json(cli):
-    def run(*arguments):
-        status, output, _ = cli(*arguments, "--json")
-        assert status == 0
-        return json.loads(output, parse_constant=pytest.fail)
-
-    return run
-
-
 def ids(rows):
     return [row["id"] for row in rows]
-
-
-@pytest.mark.parametrize(
-    "command", [["info"], ["top"], ["top", "--all"], ["pareto"], ["find", "a"], ["show", 5]]
-)
-@pytest.mark.parametrize("form", [[], ["--json"]])
-def test_every_command_opens_format_1(cli, command, form):
-    status, output, error = cli(command[0], FORMAT_1, *command[1:], *form)
-    assert (status, error) == (0, "")
-    assert output
 
 
 def test_format_1_is_read_whole_with_null_for_what_it_lacks(as_json):
@@ -95,6 +73,22 @@ def test_a_leaderboard_says_when_unfitted_data_exclude_its_winner(cli, eos):
     assert "They exclude 2 of the 3 rows that were checked" in output
 
 
+@pytest.mark.parametrize(
+    ("settings", "caution"),
+    [
+        ({"mock": {"formula": None}}, "These are mock data, made from ΛCDM."),
+        ({"mock": {"formula": "D*a"}}, "These are mock data, made from the formula D*a."),
+        ({"parameters": {"D": UNIFORM, "h": 0.6727}}, "h is fixed"),
+    ],
+)
+def test_a_leaderboard_says_when_its_settings_make_it_no_finding(cli, eos, settings, caution):
+    commands = [("top", eos), ("export", eos, "--format", "latex")]
+    assert not any(caution[:10] in cli(*command)[1] for command in commands)
+    change_header(eos, "campaign", **settings)
+    assert caution in cli(*commands[0])[1]
+    assert caution[:10] in cli(*commands[1])[1]
+
+
 def test_pareto_has_a_front_for_each_number_of_parameters(cli, as_json, eos):
     assert ids(as_json("pareto", eos)) == [5, 6, 11, 12, 40]
     assert ids(as_json("pareto", eos, "--parameters", 0)) == [2]
@@ -116,13 +110,6 @@ def test_format_1_gains_the_number_of_parameters(as_json):
         row["formula"]: row["n_parameters"] for row in as_json("top", FORMAT_1, "--all", "-n", 99)
     }
     assert [counts[formula] for formula in ("D", "1/a", "a - D", "D**a")] == [0, 0, 1, 1]
-
-
-@pytest.mark.parametrize("name", ["a.csv", "a.tex", "a.bib", "a.html"])
-def test_format_1_is_exported_and_reported(cli, tmp_path, name):
-    command = "report" if name == "a.html" else "export"
-    assert cli(command, FORMAT_1, "--output", tmp_path / name)[0] == 0
-    assert ("1907.12875" if name == "a.bib" else "991.45") in (tmp_path / name).read_text()
 
 
 def test_a_filter_comes_before_the_fold(cli, as_json, eos):
@@ -170,47 +157,6 @@ def test_a_note_cannot_command_the_terminal(cli, tmp_path):
         output = cli(command, made_up(tmp_path, note=f"[bold]{HOSTILE}"))[1]
         assert "[bold]=1+1 <script>" in output
         assert "\x1b" not in output
-
-
-def truncated(path):
-    path.write_bytes(path.read_bytes()[:50_000])
-
-
-def foreign(path):
-    with h5py.File(path, "w") as file:
-        file["models"] = [1, 2]
-
-
-def newer(path):
-    with h5py.File(path, "r+") as file:
-        file.attrs["format"] = 3
-
-
-def gutted(path):
-    with h5py.File(path, "r+") as file:
-        del file["baselines"]
-
-
-@pytest.mark.parametrize(
-    ("damage", "cause"),
-    [
-        (truncated, "truncated"),
-        (foreign, "another program"),
-        (newer, "format 3"),
-        (gutted, "damaged"),
-    ],
-)
-def test_every_command_refuses_a_bad_file_with_the_cause(cli, tmp_path, damage, cause):
-    path, output = tmp_path / "bad.h5", ("--output", tmp_path / "out.csv")
-    damage(shutil.copy(FORMAT_1 / "catalogue.h5", path))
-    readers = [("info",), ("top",), ("pareto",), ("show", 1), ("find", "a")]
-    for command, *more in [
-        *readers,
-        *((name, *output) for name in ("export", "report", "figures")),
-    ]:
-        status, printed, error = cli(command, path, *more)
-        assert (status, printed, len(error.splitlines())) == (2, "", 1)
-        assert cause in error
 
 
 @pytest.mark.parametrize(

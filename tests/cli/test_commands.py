@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 
@@ -8,16 +7,6 @@ ROW_KEYS = {"id", "formula", "complexity", "status", "engine", "chi2", "delta_ch
 ROW_KEYS |= {"chi2_fast", "chi2_by_data", "parameters", "derived", "at_edge", "family", "origin"}
 FAST = ("--campaign", "tensions", "--engine", "fast")
 AT = ("--at", "h=0.7", "omega_cdm=0.12")
-
-
-@pytest.fixture
-def as_json(cli):
-    def run(*arguments):
-        status, output, _ = cli(*arguments, "--json")
-        assert status == 0
-        return json.loads(output, parse_constant=pytest.fail)
-
-    return run
 
 
 def test_a_fit_is_a_row_that_evaluate_reproduces(as_json):

@@ -12,7 +12,7 @@ import pytest
 import cosmogen_esr
 from cosmogen_esr.engines.montepython.chains import best_step
 from cosmogen_esr.engines.montepython.checkout import find_checkout
-from cosmogen_esr.engines.montepython.inputs import own_data, plan_chain, write_inputs
+from cosmogen_esr.engines.montepython.inputs import own_data, plan_chain, reconciled, write_inputs
 from cosmogen_esr.errors import CosmogenError, InputError, ModelError
 from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.settings.reader import load_campaign
@@ -44,7 +44,7 @@ def stand_in(tmp_path):
         "input/shear.param": (
             "data.experiments=['shear']\n"
             "data.parameters['A_IA'] = [0.5, -6, 6, 1, 1, 'nuisance']\n"
-            "data.parameters['bias'] = [1, None, None, 0.1, 1e-3, 'nuisance']  # scaled\n"
+            "data.parameters['bias'] = [1, -1, -1, 0.1, 1e-3, 'nuisance']  # scaled; no bounds\n"
         ),
         "data/SHEAR/xi.txt": "1",
         "data/other.txt": "2",
@@ -67,6 +67,27 @@ def test_inputs_start_at_the_point_with_the_fisher_matrix_as_proposal(fast, tens
     step = np.linalg.inv(np.loadtxt(tmp_path / "proposal.covmat"))[0, 0] ** -0.5
     chi2 = [fast.evaluate(formula, point | {"h": point["h"] + x})["chi2"] for x in (-step, 0, step)]
     assert (chi2[0] + chi2[2]) / 2 - chi2[1] == pytest.approx(1, abs=0.05)
+
+
+def test_a_start_that_is_rounded_over_a_bound_is_put_on_it(fast, tensions, tmp_path):
+    """MontePython would refuse it, and begin at a random jump."""
+    plan = plan_chain(parse(PAPER_MODEL), full(D=1e-5 * (1 - 1e-12), h=0.9 + 1e-15), fast)
+    write_inputs(tmp_path, plan, tensions, fast.data)
+    written = assignments(tmp_path / "model.param")
+    assert [written[f"data.parameters['{name}']"][0] for name in ("log10_D", "h")] == [-5, 0.9]
+
+
+@pytest.mark.parametrize(("asked", "used"), [("hmcode", "hmcode"), ("", "halofit")])
+def test_a_likelihood_can_change_the_non_linear_spectrum_but_not_switch_it_off(asked, used):
+    assert reconciled({"non_linear": "halofit", "non linear": asked})["non_linear"] == used
+
+
+@pytest.mark.parametrize("command", ["evaluate", "fit", "sample"])
+def test_no_default_engine_leaves_out_a_likelihood(cli, tmp_path, command):
+    options = ["--campaign", "tensions", "--set", 'montepython.likelihoods=["sh0es"]']
+    options += ["--output", tmp_path] * (command == "sample")
+    status, _, error = cli(command, "a", *options)
+    assert status == 2 and "Give --engine montepython" in error
 
 
 def test_likelihoods_bring_their_nuisance_parameters_and_a_copy_of_their_data(stand_in, tmp_path):
@@ -112,6 +133,7 @@ def test_plancks_official_likelihoods_replace_ours():
         ("montepython.path=/", "has no montepython/MontePython.py"),
         ('montepython.likelihoods=["sheer"]', 'Did you mean "shear"'),
         ("montepython.nuisance.A_AI=1", "has A_AI"),
+        ('montepython.nuisance.A_IA={min=1, max=2, scale="log"}', "no scale"),
     ],
 )
 def test_a_wrong_setting_is_refused_before_any_work(stand_in, tmp_path, setting, message):

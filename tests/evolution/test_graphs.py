@@ -9,13 +9,15 @@ from cosmogen_esr.evolution import landscape as landscapes
 from cosmogen_esr.evolution.trees import Genetics, seeded
 from cosmogen_esr.expressions.formulas import Formulas
 from tests.expressions.spaces import GRAMMAR, texts
+from tests.support import quietly
 
 
 @pytest.fixture(scope="module")
 def refined(tmp_path_factory):
     overrides = ["max_complexity=6", "refine.generations=5"]
     folder = tmp_path_factory.mktemp("refined")
-    return cosmogen_esr.run("tensions", folder, until="refine", overrides=overrides)
+    with quietly():
+        return cosmogen_esr.run("tensions", folder, until="refine", overrides=overrides)
 
 
 @pytest.fixture(scope="module")

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
+from cosmogen_esr.engines.cube import Region
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.expressions.space import Prior
 from cosmogen_esr.inference.draws import Draws
-from cosmogen_esr.inference.region import Region, viable_part
+from cosmogen_esr.inference.region import viable_part
 from cosmogen_esr.inference.reweighting import reweighted
 from cosmogen_esr.inference.summary import statistics
 

@@ -16,6 +16,7 @@ from cosmogen_esr.engines.montepython.inputs import (
     ADAPTER,
     PREPARED,
     chi2_column,
+    reconciled,
     without_logarithms,
 )
 from cosmogen_esr.engines.protocol import formula_values, parameter_names
@@ -27,19 +28,6 @@ from cosmogen_esr.likelihoods.observables import ROOTS, SIZE, position
 from cosmogen_esr.likelihoods.registry import load_likelihood
 
 _OF_CLOSURE = ("h", "omega_b", "omega_cdm")
-
-
-def _reconciled(arguments: dict[str, Any]) -> dict[str, Any]:
-    """Let what a likelihood asks of CLASS win, where CLASS would refuse both it and our setting."""
-    if "non linear" in arguments:
-        arguments["non_linear"] = arguments.pop("non linear")
-    if "hmcode" in arguments.get("non_linear", "").lower():
-        # Later versions take w from CLASS's w0_fld, which a table leaves at -1.
-        arguments.setdefault("hmcode_version", "2015")
-    if "P_k_max_h/Mpc" in arguments and "P_k_max_1/Mpc" in arguments:
-        asked = float(arguments.pop("P_k_max_h/Mpc")) * arguments["h"]
-        arguments["P_k_max_1/Mpc"] = max(asked, float(arguments["P_k_max_1/Mpc"]))
-    return arguments
 
 
 class FormulaClass(classy.Class):  # type: ignore[misc]
@@ -65,7 +53,7 @@ class FormulaClass(classy.Class):  # type: ignore[misc]
             self._fault = f"at {point}, {error}"
             return None
         self._fault = ""
-        return super().set(_reconciled(arguments) | table)
+        return super().set(reconciled(arguments) | table)
 
     def compute(self, *arguments: Any, **options: Any) -> None:
         if self._fault:

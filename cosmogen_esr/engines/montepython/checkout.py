@@ -51,7 +51,7 @@ class Checkout:
 
     def nuisance_parameters(self) -> dict[str, Parameter]:
         """Return those that the likelihoods use: as set, or else as in the checkout's examples."""
-        given = {name: _from_prior(prior) for name, prior in self.settings.nuisance.items()}
+        given = {name: _from_prior(name, prior) for name, prior in self.settings.nuisance.items()}
         found: dict[str, Parameter] = {}
         all_declare = True
         for likelihood in self.settings.likelihoods:
@@ -82,7 +82,7 @@ class Checkout:
         texts = (_text(path) for path in sorted((self.root / "input").glob("*.param")))
         return [
             {
-                name: Parameter(*entry)
+                name: _from_entry(*entry)
                 for name, source in _PARAMETER_LINE.findall(text)
                 if (entry := _literal(source))[5:] == ["nuisance"]
             }
@@ -106,8 +106,16 @@ class Checkout:
                     shutil.copyfile(file, copy)
 
 
-def _from_prior(prior: Range | float) -> Parameter:
+def _from_entry(start: float, low: float | None, high: float | None, *rest: Any) -> Parameter:
+    """To MontePython's chains, a bound that is spelled -1 is no bound, and -1.0 is one."""
+    low, high = (None if str(end) == "-1" else end for end in (low, high))
+    return Parameter(start, low, high, *rest)
+
+
+def _from_prior(name: str, prior: Range | float) -> Parameter:
     if isinstance(prior, Range):
+        if prior.scale == "log":
+            raise InputError(f'montepython.nuisance.{name}: MontePython has no scale = "log".')
         return Parameter(
             (prior.min + prior.max) / 2, prior.min, prior.max, (prior.max - prior.min) / 20
         )

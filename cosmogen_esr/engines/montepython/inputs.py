@@ -81,6 +81,19 @@ def without_logarithms(values: Mapping[str, Any]) -> dict[str, Any]:
     return {own.get(name, name): 10**x if name in own else x for name, x in values.items()}
 
 
+def reconciled(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Let what a likelihood asks of CLASS win, where CLASS would refuse both it and our setting."""
+    if method := arguments.pop("non linear", "").strip():  # an empty one needs none, but we do
+        arguments["non_linear"] = method
+    if "hmcode" in arguments.get("non_linear", "").lower():
+        # Later versions take w from CLASS's w0_fld, which a table leaves at -1.
+        arguments.setdefault("hmcode_version", "2015")
+    if "P_k_max_h/Mpc" in arguments and "P_k_max_1/Mpc" in arguments:
+        asked = float(arguments.pop("P_k_max_h/Mpc")) * arguments["h"]
+        arguments["P_k_max_1/Mpc"] = max(asked, float(arguments["P_k_max_1/Mpc"]))
+    return arguments
+
+
 def own_data(campaign: Campaign) -> list[str]:
     """Return the campaign's data sets that the chains use."""
     replaced = replaced_by_montepython(campaign)
@@ -110,6 +123,8 @@ def _parameters(plan: ChainPlan, campaign: Campaign) -> dict[str, Parameter]:
         LOG + name: math.log10(start.pop(name)) for name in [*start] if LOG + name in plan.varying
     }
     start = logarithms | start
+    if plan.is_fit:  # rounded over a bound, the chain would begin at a jump from it
+        start |= {name: float(np.clip(start[name], *ends)) for name, ends in plan.varying.items()}
     steps = dict(zip(plan.varying, np.sqrt(np.diag(plan.covariance)).tolist(), strict=True))
     parameters = {
         CLASS_NAMES.get(name, name): Parameter(
