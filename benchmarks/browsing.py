@@ -6,9 +6,7 @@ A catalogue with fewer than MODELS (1.5 million by default) is first grown, in a
 """
 
 import json
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,14 +14,12 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+from measuring import measured
 
 from cosmogen_esr import open_catalogue
+from cosmogen_esr.catalogue.chunks import CHUNK_ROWS
 from cosmogen_esr.catalogue.stored import StoredTable
 from cosmogen_esr.inference.ranking import is_ranked, place_of
-
-# As an installed package runs: with its bytecode kept.
-ENVIRONMENT = {name: x for name, x in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-CHUNK_ROWS = 16384
 
 
 def copy_of(models, number, random):
@@ -66,23 +62,6 @@ def grow(source, size, path):
         start, baselines = time.process_time(), dict(StoredTable(new["baselines"]))
         new["baselines/rank"][:] = place_of(baselines, StoredTable(group), catalogue.rank_by)
         return time.process_time() - start
-
-
-def measured(*arguments):
-    """Run Python, and return its wall time, its CPU time and its peak memory in MB."""
-    # A child's peak counts that of its parent, so a small process stands between.
-    starter = (
-        "import os, subprocess, sys, resource;"
-        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-        "print(sum(os.times()[2:4]), resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    command = [sys.executable, "-Sc", starter, sys.executable, *map(str, arguments)]
-    start = time.perf_counter()
-    done = subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT, check=False)
-    if done.returncode:
-        sys.exit(done.stderr)
-    cpu, kilobytes = map(float, done.stdout.split())
-    return time.perf_counter() - start, cpu, kilobytes / 1024
 
 
 def main(folder, path, size=1_500_000, repeats=3):

@@ -2,10 +2,10 @@
 
 import argparse
 import resource
-import time
 
 import numba
 import numpy as np
+from measuring import timed
 
 from cosmogen_esr.cache import find_toml
 from cosmogen_esr.expressions.budget import estimate
@@ -25,11 +25,6 @@ def scan(codes, constants, samples, workspace):
         for sample in range(len(samples)):
             viable += evaluate(samples[sample], FIRST_ORDER, workspace) == DEFINED
     return viable
-
-
-def timed(function, *arguments):
-    start = time.process_time()
-    return function(*arguments), time.process_time() - start
 
 
 def main():

@@ -16,7 +16,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from enumeration import timed
+from measuring import timed
 from threadpoolctl import threadpool_limits
 
 from cosmogen_esr.expressions.enumeration import enumerate_models

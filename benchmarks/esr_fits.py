@@ -9,7 +9,8 @@ import sys
 from unittest import mock
 
 import numpy as np
-from screen import screen_rate, timed
+from measuring import timed
+from screen import screen_rate
 from threadpoolctl import threadpool_limits
 
 from cosmogen_esr.likelihoods.registry import ensure_files

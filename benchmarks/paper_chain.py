@@ -3,18 +3,15 @@
 Usage: python benchmarks/paper_chain.py MONTEPYTHON_CHECKOUT OUTPUT_FOLDER  (over an hour)
 """
 
-import os
 import sys
 from pathlib import Path
+
+from measuring import timed
 
 from cosmogen_esr.engines.calibration import coverage_of
 from cosmogen_esr.engines.registry import engine_for
 from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.settings.reader import load_campaign
-
-
-def cpu_seconds():
-    return sum(os.times()[:4])
 
 
 def main(checkout, output):
@@ -30,10 +27,9 @@ def main(checkout, output):
     }
     engines["fast"].fit(formula)  # loads the kernels
     for name, engine in engines.items():
-        start = cpu_seconds()
-        fit = engine.fit(formula)
+        fit, seconds = timed(engine.fit, formula)
         point = {key.partition("/")[2]: fit[key].item() for key in fit if "parameters/" in key}
-        print(f"{name:12} χ² {fit['chi2'].item():.2f}  {cpu_seconds() - start:.2f} CPU-s  {point}")
+        print(f"{name:12} χ² {fit['chi2'].item():.2f}  {seconds:.2f} CPU-s  {point}")
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from cosmogen_esr import open_catalogue
 from cosmogen_esr.campaign import stages
 from cosmogen_esr.campaign.pool import local_pool
 from cosmogen_esr.expressions.parsing import parse
+from cosmogen_esr.inference.ranking import TIE
 from cosmogen_esr.progress import no_progress
 from cosmogen_esr.settings.reader import load_campaign
 
@@ -31,7 +32,6 @@ PLANTED = {
     "1/(log(1/a) - (D*a - (a + a)))": 1.14,
     "(a**D - D)/(D - (a + a))": 3.36,
 }
-TIE = 1.0
 
 
 def best_of(catalogue, origin):

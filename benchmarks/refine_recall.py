@@ -14,7 +14,7 @@ from dataclasses import replace
 import numpy as np
 
 from cosmogen_esr import open_catalogue
-from cosmogen_esr.catalogue.comparability import campaign_of
+from cosmogen_esr.catalogue.results import taken
 from cosmogen_esr.engines.columns import Status
 from cosmogen_esr.evolution import paper, refiner
 from cosmogen_esr.evolution.history import History
@@ -53,14 +53,18 @@ class LookUp:
 
 def searches(truth, evaluations):
     """Yield the rows that the refiner and the paper's GP evolve from each seed."""
-    campaign, models = campaign_of(truth), {name: truth.models[name] for name in COLUMNS}
+    campaign, models = truth.campaign, {name: truth.models[name] for name in COLUMNS}
     space, is_seed = campaign.space(), models["complexity"] <= ENUMERATED
     space, look_up = replace(space, samples=space.samples[SAMPLES]), LookUp(models, space)
     seeds = {name: column[is_seed] for name, column in models.items()}
-    formulas = campaign.formulas(truth.models["codes"][is_seed])
+    seeds["codes"] = truth.models["codes"][is_seed]
+
+    def enumerated(keys):
+        return taken(seeds, np.isin(seeds["fingerprint"], keys))
+
     for seed in SEEDS:
         refined, evolved = (History(campaign.grammar, space, look_up, LIMIT, seed) for _ in "12")
-        refined.start_from(formulas, seeds, ENUMERATED)
+        refined.start_from(len(seeds["id"]), enumerated, ENUMERATED)
         list(refiner.refine(refined, seeds, Refine(), [evaluations // GENERATIONS] * GENERATIONS))
         list(paper.evolve(evolved, Evolve(models=evaluations)))
         assert all(sum(len(ids) for ids, _ in x.fits) == evaluations for x in (refined, evolved))

@@ -3,10 +3,10 @@
 Usage: python benchmarks/screen.py [CAMPAIGN] [KEY=VALUE ...]
 """
 
-import os
 import sys
 
 import numpy as np
+from measuring import timed
 from threadpoolctl import threadpool_limits
 
 from cosmogen_esr.campaign import jobs
@@ -20,12 +20,6 @@ from cosmogen_esr.settings.reader import load_campaign
 PAPER_STEPS = 1200
 CLASS_CALLS = 2
 UNIT = 1024
-
-
-def timed(function, *arguments):
-    """Return a result and its CPU time, that of child processes included."""
-    start = sum(os.times()[:4])
-    return function(*arguments), sum(os.times()[:4]) - start
 
 
 def screen_rate(campaign):

@@ -10,9 +10,9 @@ The third finds how much it matters that the mocks of `planck-lowe` are Gaussian
 """
 
 import sys
-import time
 
 import numpy as np
+from measuring import timed
 from scipy import stats
 from threadpoolctl import threadpool_limits
 
@@ -38,11 +38,6 @@ def draw(campaign, count):
 
 def enumerated(campaign):
     return enumerate_models(campaign.grammar, campaign.max_complexity, campaign.space()).formulas
-
-
-def timed(function, *arguments):
-    start = time.process_time()
-    return function(*arguments), time.process_time() - start
 
 
 def in_full(mocks, formulas):

@@ -9,7 +9,7 @@ import statistics
 import sys
 import time
 
-from browsing import measured
+from measuring import measured
 
 from cosmogen_esr import fit
 
