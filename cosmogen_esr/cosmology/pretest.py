@@ -22,12 +22,7 @@ from cosmogen_esr.cosmology.priors import by_free_axes, fixed_values, free_masks
 from cosmogen_esr.cosmology.probes import PAPER_PROBES
 from cosmogen_esr.cosmology.scatter import AXES, Cloud, judge_place, move_to, new_cloud, scatter
 from cosmogen_esr.cosmology.space import AnsatzName, check_variable
-from cosmogen_esr.cosmology.survey import (
-    Samples,
-    judge_value,
-    new_samples,
-    survey,
-)
+from cosmogen_esr.cosmology.survey import Samples, judge_value, new_samples, survey
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.expressions.evaluation import load
 from cosmogen_esr.expressions.formulas import Formulas
@@ -67,8 +62,7 @@ def pretest(
             _test_in_cloud(*models, criteria, fluids, cloud, outcomes)
         else:
             samples = new_samples(axes, priors, criteria.w_limits)
-            order = np.argsort(~np.isin(samples.probes, PAPER_PROBES), kind="stable")
-            _test_on_line(*models, samples.probes[order], criteria, fluids, samples, outcomes)
+            _test_on_line(*models, _by_promise(samples.probes), criteria, fluids, samples, outcomes)
     is_penalised = (outcomes["verdict"] == _VIABLE) & (outcomes["penalty"] > criteria.max_penalty)
     outcomes["verdict"][is_penalised] = Verdict.PENALTY
     held = listed_axes(formulas)
@@ -77,6 +71,13 @@ def pretest(
         **{f"pretest/{name}": outcomes["probe"][:, axis] for name, axis in held.items()},
         "pretest/penalty": outcomes["penalty"],
     }
+
+
+def _by_promise(probes: FloatArray) -> FloatArray:
+    """Return the paper's probes, then the others from |D| = 1 outward. The first wins a draw."""
+    is_other = ~np.isin(probes, PAPER_PROBES)
+    distance = np.abs(np.log(np.abs(probes).clip(1e-300)))
+    return probes[np.lexsort((distance * is_other, is_other))]
 
 
 @inner_kernel
@@ -127,7 +128,7 @@ def _test_on_line(
     codes: NDArray[np.uint8],
     constants: FloatArray,
     rows: IntArray,
-    paper_first: FloatArray,  # the probes, in the order that settles a draw
+    probes: FloatArray,
     criteria: Criteria,
     fluids: _Fluids,
     samples: Samples,
@@ -136,8 +137,8 @@ def _test_on_line(
     for row in rows:
         outcome = outcomes[row]
         _begin(codes[row], constants, fluids, outcome.probe, samples.parameters)
-        best = paper_first[0]
-        for value in paper_first:
+        best = probes[0]
+        for value in probes:
             before = outcome.penalty
             samples.parameters[samples.axis] = value
             _try_probe(samples.parameters, criteria, fluids.sparse, outcome)
@@ -146,8 +147,8 @@ def _test_on_line(
         if outcome.verdict == _VIABLE and outcome.penalty <= criteria.max_penalty:
             continue
         # Before giving the model up, look between the probes.
+        load(codes[row], constants, fluids.coarse.workspace)
         for fluid in (fluids.coarse, fluids.dense):
-            load(codes[row], constants, fluid.workspace)
             survey(math.nan, np.True_, fluid, samples)
             has_window = False
             for i in range(samples.used[0]):
@@ -162,7 +163,7 @@ def _test_on_line(
             # The dense grid's windows lie inside the coarse one's, and may miss its samples.
             if outcome.verdict == _VIABLE or not has_window:
                 break
-        for value in samples.value[len(paper_first) : samples.used[0]]:
+        for value in samples.value[len(probes) : samples.used[0]]:
             if outcome.verdict == _VIABLE:
                 samples.parameters[samples.axis] = value
                 _try_probe(samples.parameters, criteria, fluids.sparse, outcome)
@@ -182,8 +183,8 @@ def _test_in_cloud(
     for row in rows:
         outcome = outcomes[row]
         _begin(codes[row], constants, fluids, outcome.probe, region.parameters[:])
+        load(codes[row], constants, fluids.coarse.workspace)
         for fluid in (fluids.coarse, fluids.dense):
-            load(codes[row], constants, fluid.workspace)
             scatter(fluid, cloud)
             outcome.verdict = region.fault if region.used == 0 else Verdict.IMPRECISE.value
             for i in range(region.used):

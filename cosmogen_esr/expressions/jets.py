@@ -169,11 +169,15 @@ def invert(x: Jet) -> Jet:
 
 
 @inline_kernel
-def exp(x: Jet) -> Jet:
-    """Exponentiate a jet that has no scale."""
-    size = abs(x.value)
+def value_of_exp(x: float) -> float:
+    return elementary.exp(0.0 if abs(x) > _LOG_LARGEST else x)
+
+
+@inline_kernel
+def exp(x: Jet, begun: Jet) -> Jet:
+    """Exponentiate a jet that has no scale. `begun` holds `value_of_exp`."""
+    size, value = abs(x.value), begun.value
     log_scale = x.value if size > _LOG_LARGEST else 0.0
-    value = elementary.exp(0.0 if size > _LOG_LARGEST else x.value)
     # What is asked of a number that is far from 1 is that its logarithm be known.
     error = x.error / size if size > _LOG_LARGEST else x.error
     error = ROUNDING + (0.0 if size == math.inf else error)
@@ -182,8 +186,9 @@ def exp(x: Jet) -> Jet:
 
 
 @inline_kernel
-def log(x: Jet) -> Jet:
-    value = elementary.log(x.value) + x.log_scale
+def log(x: Jet, begun: Jet) -> Jet:
+    """`begun` holds the logarithm of the value alone."""
+    value = begun.value + x.log_scale
     inverse = 1 / x.value
     first = x.first * inverse
     second = _sum(x.second * inverse, -first * first)

@@ -123,6 +123,20 @@ def map_binary(rule: Callable[[Jet, Jet], Jet], x: Block, y: Block, result: Bloc
     result.unusual = unusual
 
 
+@template_kernel
+def map_in_two(
+    begin: Callable[[float], float],
+    rule: Callable[[Jet, Jet], Jet],
+    x: Block,
+    spare: Block,
+    result: Block,
+) -> None:
+    """Give a long function of the value its own loop, so that the processor overlaps the nodes."""
+    for node in range(result.start, result.stop):
+        spare.value[node] = begin(x.value[node])
+    map_binary(rule, x, spare, result)
+
+
 @inner_kernel
 def convert(x: Block, y: Block, scale: int, nodes: int, result: Block) -> bool:
     """Copy the first nodes of `x` in the scale that an operator asks for, unless they have it."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from cosmogen_esr.arrays import Record
 from cosmogen_esr.compiled import inline_kernel, inner_kernel
-from cosmogen_esr.expressions import intervals, jets, residues
+from cosmogen_esr.expressions import elementary, intervals, jets, residues
 from cosmogen_esr.expressions.operators import (
     ADD,
     COS,
@@ -30,7 +30,7 @@ from cosmogen_esr.expressions.operators import (
     TANH,
     ZERO_TOO,
 )
-from cosmogen_esr.expressions.registers import Block, map_binary, map_unary
+from cosmogen_esr.expressions.registers import Block, map_binary, map_in_two, map_unary
 from cosmogen_esr.expressions.residues import Residue
 
 NO_SAMPLES = np.uint64(0)
@@ -45,7 +45,8 @@ class Signs(NamedTuple):
 
 
 @inline_kernel
-def apply_on_grid(code: int, x: Block, y: Block, result: Block) -> None:
+def apply_on_grid(code: int, x: Block, y: Block, spare: Block, result: Block) -> None:
+    """Only a unary operator may write to `spare`."""
     if code == ADD:
         map_binary(jets.add, x, y, result)
     elif code == SUB:
@@ -59,9 +60,9 @@ def apply_on_grid(code: int, x: Block, y: Block, result: Block) -> None:
     elif code == INV:
         map_unary(jets.invert, x, result)
     elif code == EXP:
-        map_unary(jets.exp, x, result)
+        map_in_two(jets.value_of_exp, jets.exp, x, spare, result)
     elif code == LOG:
-        map_unary(jets.log, x, result)
+        map_in_two(elementary.log, jets.log, x, spare, result)
     elif code == NEG:
         map_unary(jets.negate, x, result)
     elif code == SQRT:

@@ -155,5 +155,6 @@ def _apply(
         is_head = np.int64(result.stop) < head
         result.start, result.stop = result.stop, head if is_head else lanes
         result.is_lean = is_lean and not is_head
-        apply_on_grid(step.code, left if is_head else x, right if is_head else y, result)
+        first, second = left if is_head else x, right if is_head else y
+        apply_on_grid(step.code, first, second, spares[1], result)
     normalise(result, lanes)
