@@ -1,7 +1,8 @@
-"""Where things are kept: the user's cache, and the folders that ship in the package."""
+"""Where things are kept, and how a file is written so that a kill or damage cannot mislead."""
 
 import os
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -51,13 +52,49 @@ def find_toml(kind: str, name: str, bundled_in: str, start: Path = Path()) -> Pa
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path that then becomes `path`, so that a kill leaves no half file."""
-    temporary = path.with_name(f".{uuid.uuid4().hex}.partial{path.suffix}")
+def writing(path: Path) -> Iterator[None]:
+    """Name the file in the error of a write, which the system leaves out."""
     try:
-        yield temporary
-        with temporary.open("rb") as written:
-            os.fsync(written.fileno())
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
+        yield
+    except OSError as error:
+        if error.errno and (not error.filename or ".partial" in str(error.filename)):
+            error.filename = str(path)
+        raise
+
+
+@contextmanager
+def replacing(path: Path, *, is_durable: bool = True) -> Iterator[Path]:
+    """Yield a temporary path that then becomes `path`, so that a kill leaves no half file.
+
+    Unless `is_durable`, it waits for no disk, and a power cut may tear the file.
+    """
+    temporary = path.with_name(f".{uuid.uuid4().hex}.partial{path.suffix}")
+    with writing(path):
+        try:
+            yield temporary
+            if is_durable:
+                with temporary.open("rb") as written:
+                    os.fsync(written.fileno())
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+def write_checked(path: Path, content: bytes) -> None:
+    """Write a file with a checksum, for `read_checked`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path, is_durable=False) as temporary:
+        temporary.write_bytes(_checksum(content) + content)
+
+
+def read_checked(path: Path) -> bytes | None:
+    """Return what `write_checked` was given, unless the file is missing or damaged."""
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    return stored[4:] if stored[:4] == _checksum(stored[4:]) else None
+
+
+def _checksum(content: bytes) -> bytes:
+    return zlib.crc32(content, 1).to_bytes(4)  # from 1, so that a file of zeros fails

@@ -1,8 +1,10 @@
 """The decorators that compile kernels with Numba, into our cache."""
 
 import hashlib
+import pickle
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -13,9 +15,10 @@ from numba.core.caching import CompileResultCacheImpl, FunctionCache, UserWideCa
 from numba.core.cgutils import unpack_tuple
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.serialize import dumps
 from numba.extending import intrinsic
 
-from cosmogen_esr.cache import PACKAGE, cache_folder
+from cosmogen_esr.cache import PACKAGE, cache_path, read_checked, write_checked
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -41,8 +44,11 @@ class _Locator(UserWideCacheLocator):  # type: ignore[misc]
         super().__init__(function, source)
         self._source = Path(source)
 
+    def ensure_cache_path(self) -> None:
+        """Numba would refuse a cache that it cannot write to."""
+
     def get_cache_path(self) -> str:
-        return str(cache_folder("kernels", f"{self._source.stem}-{self.get_source_stamp()}"))
+        return str(cache_path("kernels", f"{self._source.stem}-{self.get_source_stamp()}"))
 
     def get_source_stamp(self) -> str:
         return _digest(self._source)
@@ -52,8 +58,35 @@ class _Storage(CompileResultCacheImpl):  # type: ignore[misc]
     _locator_classes = (_Locator,)
 
 
+class _Files:
+    """A checked file for each signature and processor.
+
+    Numba has no checksums, and its index can point to the wrong code if two ranks save at once.
+    """
+
+    def __init__(self, stem: Path) -> None:
+        self._stem = stem
+
+    def _path(self, key: Any) -> Path:
+        text = repr((numba.__version__, key))
+        return Path(f"{self._stem}.{hashlib.sha256(text.encode()).hexdigest()[:16]}")
+
+    def load(self, key: Any) -> Any:
+        content = read_checked(self._path(key))
+        saved_key, code = pickle.loads(content) if content else (None, None)
+        return code if saved_key == key else None
+
+    def save(self, key: Any, code: Any) -> None:
+        with suppress(OSError):  # a full or read-only cache only costs compiling again
+            write_checked(self._path(key), dumps((key, code)))
+
+
 class _Cache(FunctionCache):  # type: ignore[misc]
     _impl_class = _Storage
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = _Files(Path(self.cache_path, self._impl.filename_base))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Skip Numba's imports of all that only compiling, or allocating, needs."""
