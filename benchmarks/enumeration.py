@@ -7,13 +7,13 @@ import numba
 import numpy as np
 from measuring import timed
 
-from cosmogen_esr.cache import find_toml
 from cosmogen_esr.expressions.budget import estimate
 from cosmogen_esr.expressions.enumeration import enumerate_models
 from cosmogen_esr.expressions.evaluation import DEFINED, FIRST_ORDER, evaluate, load, new_workspace
 from cosmogen_esr.expressions.grammar import load_grammar
 from cosmogen_esr.expressions.identity import independent_parameters
 from cosmogen_esr.expressions.space import Prior, space_for
+from cosmogen_esr.expressions.toml_files import find_toml
 
 
 @numba.njit(_nrt=False)

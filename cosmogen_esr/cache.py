@@ -9,7 +9,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from cosmogen_esr.errors import InputError, unknown_name
+from cosmogen_esr.errors import InputError
 
 PACKAGE = Path(__file__).parent
 
@@ -36,19 +36,6 @@ def cache_folder(*parts: str) -> Path:
             "Set COSMOGEN_ESR_CACHE to a folder that you can write to."
         ) from None
     return folder
-
-
-def find_toml(kind: str, name: str, bundled_in: str, start: Path = Path()) -> Path:
-    """Return the TOML file that `name` means: a path from `start`, or a bundled file's name."""
-    path = start / user_path(name)
-    bundled = {file.stem: file for file in sorted((PACKAGE / bundled_in).glob("*.toml"))}
-    if path.is_file():
-        return path
-    if name in bundled:
-        return bundled[name]
-    if path.suffix or os.sep in name:
-        raise InputError(f"there is no {kind} file {path}.")
-    raise InputError(unknown_name(kind, name, bundled))
 
 
 @contextmanager

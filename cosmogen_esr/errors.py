@@ -1,4 +1,4 @@
-"""The exception types, and the wording of an unknown name."""
+"""The exception types, and how messages quote what a user gave."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -16,8 +16,15 @@ class ModelError(CosmogenError):
     """An engine could not compute one model. A campaign records the reason and goes on."""
 
 
+def shown(text: str, length: int = 60) -> str:
+    """Return a user's text as a message quotes it: short, on one line, and printable."""
+    start = "".join(letter if letter.isprintable() else " " for letter in text[:length])
+    return start + "..." * (len(text) > length)
+
+
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
     """Return the message for a name that is not among `known`, suggesting the nearest."""
+    name = shown(name)
     by_lower_case = {choice.lower(): choice for choice in known}
     nearest = get_close_matches(name.lower(), by_lower_case, n=1)
     if nearest:

@@ -102,7 +102,7 @@ class Catalogue:
     @cached_property
     def campaign(self) -> Campaign:
         """Its settings, with the defaults of any that are newer than it."""
-        from cosmogen_esr.expressions.toml_files import validated  # Pydantic is slow to load
+        from cosmogen_esr.expressions.validation import validated  # Pydantic is slow to load
         from cosmogen_esr.settings.schema import Campaign
 
         return validated(Campaign, self.header.campaign, f"the settings in {self.path}")

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from cosmogen_esr.arrays import BoolArray
-from cosmogen_esr.errors import unknown_name
+from cosmogen_esr.errors import shown, unknown_name
 from cosmogen_esr.expressions.formulas import VARIABLE_NAMES, Formulas
 from cosmogen_esr.expressions.nesting import Limit, keeps_to
 from cosmogen_esr.expressions.operators import (
@@ -18,33 +18,28 @@ from cosmogen_esr.expressions.operators import (
     VARIABLE_NAME,
     Operator,
 )
-from cosmogen_esr.expressions.toml_files import read_toml, validated
+from cosmogen_esr.expressions.toml_files import read_toml
+from cosmogen_esr.expressions.validation import Number, Table, validated
 
 MAX_CONSTANTS = 32
 MAX_DEPTH = 40
 
 _CODES = {operator.name: operator.code for operator in OPERATORS}
-_Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 _Depth = Annotated[int, Field(strict=True, le=MAX_DEPTH)]
 
 
-class Grammar(BaseModel):
+class Grammar(Table):
     """The contents of a grammar file. The order in which it lists things does not matter."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     variable: str = VARIABLE_NAME
     parameters: tuple[str, ...] = PARAMETER_NAMES[:1]
     operators: tuple[str, ...]
-    constants: tuple[_Number, ...] = ()
+    constants: tuple[Number, ...] = ()
     """Ascending. Constant i has the code `FIRST_CONSTANT + i`."""
-    nesting: dict[str, _Depth] = {}
+    nesting: dict[str, _Depth] = Field(default_factory=dict)
     """For one or several operators, how many of them may lie on a path from the root to a leaf."""
     max_depth: Annotated[_Depth, Field(ge=1)] | None = None
     """The most nodes on such a path."""
-
-    def __hash__(self) -> int:
-        return hash(self.model_dump_json())
 
     @field_validator("variable")
     @classmethod
@@ -102,7 +97,7 @@ class Grammar(BaseModel):
             group = " ".join(_in_order(tuple(key.replace(",", " ").split() or [key])))
             if most < 1:
                 raise ValueError(
-                    f'"{key}" is {most}, and the least is 1, which allows no nesting. '
+                    f'"{shown(key)}" is {most}, and the least is 1, which allows no nesting. '
                     "To forbid an operator, leave it out of operators."
                 )
             groups[group] = min(most, groups.get(group, most))
@@ -155,4 +150,4 @@ def _in_order(names: tuple[str, ...]) -> tuple[str, ...]:
 
 def load_grammar(path: Path) -> Grammar:
     """Return the grammar in a TOML file."""
-    return validated(Grammar, read_toml(path), str(path))
+    return validated(Grammar, read_toml("grammar", path), str(path))

@@ -2,11 +2,12 @@
 
 import math
 import re
+from itertools import pairwise
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from cosmogen_esr.errors import InputError, unknown_name
+from cosmogen_esr.errors import InputError, shown, unknown_name
 from cosmogen_esr.expressions import operators
 from cosmogen_esr.expressions.formulas import FIELD_NAME, Formulas
 from cosmogen_esr.expressions.operators import ADD, DIV, FIRST_CONSTANT, INV, MUL, NEG, POW, SUB
@@ -32,7 +33,6 @@ _TOKEN = re.compile(
     r"|(?P<symbol>\*\*|[-+*/^()])"
     r"|(?P<other>\S)"
 )
-_SHOWN_LENGTH = 60
 
 _Postfix = list[int | float]
 """Codes, with each number still as a float."""
@@ -65,9 +65,7 @@ def parse(text: str) -> Formulas:
 
 
 def _refuse(text: str, cause: str, place: str = "") -> NoReturn:
-    shown = "".join(letter if letter.isprintable() else " " for letter in text[:_SHOWN_LENGTH])
-    more = "..." if len(text) > _SHOWN_LENGTH else ""
-    raise InputError(f'formula "{shown}{more}"{place}: {cause}')
+    raise InputError(f'formula "{shown(text)}"{place}: {cause}')
 
 
 def _is_bare_one(postfix: _Postfix, tokens: list[_Token]) -> bool:
@@ -85,6 +83,8 @@ class _Parser:
         matches = _TOKEN.finditer(text.translate(_PASTED))
         tokens = [_Token(str(match.lastgroup), match[0], match.start()) for match in matches]
         self._ahead = [_Token("end", "", len(text)), *reversed(tokens)]
+        # The printer encloses signs, so they share a level: its text must parse back.
+        self._enclosed_signs = {y for x, y in pairwise(tokens) if (x.text, y.text) == ("(", "-")}
         names = {token.text for token in tokens}
         if names >= {operators.VARIABLE_NAME, FIELD_NAME}:
             _refuse(text, f"it holds both a and {FIELD_NAME}, and a formula has one variable.")
@@ -123,14 +123,15 @@ class _Parser:
     def _signed(self) -> _Postfix:
         if self._nesting > MAX_NESTING:
             self._fail(self._ahead[-1], f"it is nested more than {MAX_NESTING} levels deep.")
-        self._nesting += 1
+        levels = self._ahead[-1] not in self._enclosed_signs
+        self._nesting += levels
         if symbol := self._take("+", "-"):
             postfix = [*self._signed(), NEG] if symbol == "-" else self._signed()
         else:
             postfix = self._atom()
             if self._take("**", "^"):
                 postfix += [*self._signed(), POW]
-        self._nesting -= 1
+        self._nesting -= levels
         return postfix
 
     def _atom(self) -> _Postfix:
@@ -172,13 +173,14 @@ class _Parser:
         return postfix
 
     def _fail_for_operator(self, token: _Token) -> NoReturn:
-        self._fail(token, f'an operator is missing before "{token.text}". A product needs "*".')
+        name = shown(token.text, 20)
+        self._fail(token, f'an operator is missing before "{name}". A product needs "*".')
 
     def _fail(self, token: _Token, cause: str) -> NoReturn:
         if token.kind == "other":
-            shown = token.text if token.text.isprintable() else f"U+{ord(token.text):04X}"
+            letter = token.text if token.text.isprintable() else f"U+{ord(token.text):04X}"
             cause = (
-                f'"{shown}" cannot be used. A formula has {", ".join(_LEAVES)}, numbers such as '
+                f'"{letter}" cannot be used. A formula has {", ".join(_LEAVES)}, numbers such as '
                 f"0.5, + - * / **, round parentheses, and {', '.join(_FUNCTIONS)}."
             )
         place = "its end" if token.kind == "end" else f"character {token.start + 1}"

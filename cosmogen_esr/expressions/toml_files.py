@@ -1,109 +1,88 @@
-"""TOML files to validated models, with one clear message for the first thing that is wrong."""
+"""A user's TOML: where it is, and its plain values, within limits."""
 
-import json
-import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+import os
+import re
+import unicodedata
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
+import tomli
 
-from cosmogen_esr.errors import InputError, unknown_name
+from cosmogen_esr.cache import PACKAGE, user_path
+from cosmogen_esr.errors import InputError, shown, unknown_name
+from cosmogen_esr.user_files import read_file, text_of
 
-Model = TypeVar("Model", bound=BaseModel)
-_Problem = Mapping[str, Any]
-
-_IN_TOML_TERMS = {
-    "dict_type": "should be a table",
-    "model_type": "should be a table",
-    "float_type": "should be a number, without quotes",
-    "list_type": "should be a list",
-    "tuple_type": "should be a list",
-}
+MAX_BYTES = 100_000
+MAX_NESTING = 10
+MAX_ITEMS = 200  # of one list or table
+_INTEGERS = range(-(2**63), 2**63)  # TOML's own
+_UNDECODED = re.compile(r"[\0\ud800-\udfff\ufffd]")
+_TOO_DEEP = f"is nested more than {MAX_NESTING} levels deep."
+_TOO_LARGE = "holds a whole number beyond the limit of 2**63."
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    """Return a TOML file's contents. A byte-order mark is allowed."""
+def find_toml(kind: str, name: str, bundled_in: str, start: Path = Path()) -> Path:
+    """Return the file that `name` means: a path from `start`, or a bundled file's name."""
+    path = start / user_path(name)
+    bundled = {file.stem: file for file in sorted((PACKAGE / bundled_in).glob("*.toml"))}
+    # Unlike pathlib's, these tests raise nothing. `read_toml` says what is wrong with a path.
+    if name in bundled and not os.path.isfile(path):  # noqa: PTH113
+        return bundled[name]
+    if path.suffix or os.sep in name or (name and os.path.lexists(path)):
+        return path
+    raise InputError(unknown_name(kind, name, bundled))
+
+
+def read_toml(kind: str, path: Path) -> dict[str, Any]:
+    """Return the contents of a user's TOML file."""
+    text = text_of(read_file(kind, path, MAX_BYTES), str(path))
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
+        return parse_toml(text, str(path))
+    except tomli.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {_explained(error)}") from None
+
+
+def parse_toml(text: str, source: str) -> dict[str, Any]:
+    """Refuse what passes a limit. Bad syntax is a `TOMLDecodeError`, for the caller to explain."""
+    try:
+        contents = tomli.loads(text)
+    except tomli.TOMLDecodeError:
+        raise
     except RecursionError:
-        raise InputError(f"{path} is nested too deeply to read.") from None
+        raise InputError(f"{source} {_TOO_DEEP}") from None
+    except ValueError:  # Python's own limit on digits
+        raise InputError(f"{source} {_TOO_LARGE}") from None
+    check_values(contents, source)
+    return contents
 
 
-def validated(model_class: type[Model], data: Mapping[str, Any], source_name: str) -> Model:
-    """Return `data` as a model, whose classes should forbid extra keys.
-
-    A validator's `ValueError` is shown as it is, after the source's name and the key.
-    """
-    try:
-        return model_class.model_validate(data)
-    except ValidationError as error:
-        problem = max(error.errors(), key=lambda problem: _relevance(problem, data))
-        raise InputError(f"{source_name}: {_describe(problem, model_class, data)}") from None
-
-
-def _relevance(problem: _Problem, data: object) -> tuple[bool, int, bool, bool]:
-    """Rank a misspelt key above the missing one, and the branch of a union that got furthest."""
-    kind = problem["type"]
-    depth = len(_path(problem, data))
-    return kind == "extra_forbidden", depth, not kind.endswith("_type"), kind != "model_type"
-
-
-def _path(problem: _Problem, data: Any) -> list[str | int]:
-    """Return the keys that lead to a problem, without pydantic's names for branches of unions."""
-    path = []
-    for step in problem["loc"]:
-        in_list = isinstance(data, list | tuple) and isinstance(step, int) and step < len(data)
-        if in_list or (isinstance(data, Mapping) and step in data):
-            path.append(step)
-            data = data[step]
-    return [*path, problem["loc"][-1]] if problem["type"] == "missing" else path
+def check_values(value: object, source: str, depth: int = 0) -> None:
+    """Refuse what is too deep or too large, and text that was not decoded."""
+    if depth > MAX_NESTING:
+        raise InputError(f"{source} {_TOO_DEEP}")
+    if isinstance(value, int) and value not in _INTEGERS:
+        raise InputError(f"{source} {_TOO_LARGE}")
+    if isinstance(value, str) and _UNDECODED.search(value):  # in a comment, it does no harm
+        raise InputError(f'{source} holds "{shown(value)}", which is not UTF-8 text.')
+    if isinstance(value, list | dict):
+        if len(value) > MAX_ITEMS:
+            raise InputError(
+                f"{source} has a list or table of {len(value):,} items, and the limit is "
+                f"{MAX_ITEMS}."
+            )
+        for item in [*value, *value.values()] if isinstance(value, dict) else value:
+            check_values(item, source, depth + 1)
 
 
-def _describe(problem: _Problem, model_class: type[BaseModel], data: object) -> str:
-    path = _path(problem, data)
-    key = _dotted(path)
-    match problem["type"]:
-        case "extra_forbidden":
-            table = f"in {_dotted(path[:-1])}, " if path[:-1] else ""
-            return table + unknown_name("key", str(path[-1]), _known_keys(model_class, path[:-1]))
-        case "missing":
-            return f"{key} is missing."
-        case "value_error":
-            cause = str(problem["ctx"]["error"])
-            return f"in {key}, {cause}" if key else cause
-    cause = _IN_TOML_TERMS.get(problem["type"], problem["msg"].removeprefix("Input "))
-    given = json.dumps(problem["input"], default=str, ensure_ascii=False)
-    return f"{key} = {given[:60]}: {cause[0].lower()}{cause[1:]}."
-
-
-def _dotted(path: Sequence[str | int]) -> str:
-    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
-    return "".join(steps).removeprefix(".")
-
-
-def _known_keys(model_class: type[BaseModel], path: Sequence[str | int]) -> list[str]:
-    """Return the keys of the table at `path`. A step that is no field is an index or a free key."""
-    models = [model_class]
-    for step in path:
-        fields = [_fields(model)[str(step)] for model in models if step in _fields(model)]
-        models = [model for field in fields for model in _models_in(field)] or models
-    return [key for model in models for key in _fields(model)]
-
-
-def _fields(model: type[BaseModel]) -> dict[str, object]:
-    return {field.alias or name: field.annotation for name, field in model.model_fields.items()}
-
-
-def _models_in(annotation: object) -> Iterator[type[BaseModel]]:
-    if arguments := get_args(annotation):
-        for argument in arguments:
-            yield from _models_in(argument)
-    elif isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
+def _explained(error: tomli.TOMLDecodeError) -> str:
+    line = error.doc.split("\n")[error.lineno - 1]
+    letter = error.doc[error.pos : error.pos + 1]
+    cure = ""
+    if not letter.isascii():
+        cure = f" Type a plain character in place of the {unicodedata.name(letter, 'odd one')}."
+    elif re.search(r"[0-9],[0-9]", line[max(error.colno - 4, 0) : error.colno + 2]):
+        cure = " A number has a decimal point, and no commas."
+    elif error.msg == "Invalid value":
+        cure = " A text needs quotes, and a number is written as 0.5 or 1e-3."
+    place = f"line {error.lineno}, column {error.colno}"
+    return f"{shown(error.msg, 100)}, at {place}: `{shown(line.strip())}`.{cure}"

@@ -19,7 +19,7 @@ def mocked(
 
     The noise depends on the seed and the label alone, so other data sets do not change it.
     """
-    gaussian = _as_gaussian(likelihood) if likelihood.table.size else likelihood
+    gaussian = _as_gaussian(likelihood, observables) if likelihood.table.size else likelihood
     factor = gaussian.cholesky if error_scale == 1 else error_scale * gaussian.cholesky
     data = gaussian.window @ observables
     if seed is not None:
@@ -30,11 +30,17 @@ def mocked(
     return replace(gaussian, data=data, cholesky=factor, floor=0.0)
 
 
-def _as_gaussian(likelihood: Likelihood) -> Likelihood:
-    """Take each error from the table's slope between residuals of −1 and 1, or its nearer end."""
+def _as_gaussian(likelihood: Likelihood, observables: FloatArray) -> Likelihood:
+    """Take each error from the table's slope within one residual of the prediction.
+
+    The slope at the table's peak would not do: cosmic variance grows with the power, and half of
+    Planck's multipoles peak at none.
+    """
+    places = likelihood.whitened((likelihood.window @ observables - likelihood.data)[:, None])
     widths = []
-    for residuals in np.maximum.accumulate(likelihood.table, axis=1):
-        ends = np.clip([-1.0, 1.0], residuals[0], residuals[-1])
+    for place, residuals in zip(places, np.maximum.accumulate(likelihood.table, 1), strict=True):
+        middle = np.interp(place, np.arange(len(residuals)), residuals)
+        ends = np.clip(middle + np.array([-1.0, 1.0]), residuals[0], residuals[-1])
         low, high = np.interp(ends, residuals, np.arange(len(residuals)))
         widths.append((high - low) / (ends[1] - ends[0]))
     return Likelihood(likelihood.window, likelihood.data, likelihood.cholesky * np.array(widths))

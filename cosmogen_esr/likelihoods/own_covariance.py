@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections.abc import Iterator
-from itertools import chain, dropwhile
+from itertools import chain, dropwhile, islice
 
 import numpy as np
 from scipy.linalg import inv
@@ -11,7 +11,14 @@ from scipy.linalg.lapack import dpotrf
 
 from cosmogen_esr.arrays import FloatArray, IntArray
 from cosmogen_esr.errors import InputError
-from cosmogen_esr.likelihoods.sheets import DELIMITERS, Sheet, as_number, cells, is_comment
+from cosmogen_esr.likelihoods.sheets import (
+    DELIMITERS,
+    MAX_TITLE,
+    Sheet,
+    as_number,
+    cells,
+    is_comment,
+)
 
 MAX_SIZE = 2_000
 _ASYMMETRY = 1e-3  # in the correlations; published matrices have some, from rounding
@@ -27,6 +34,7 @@ def read_covariance(sheet: Sheet, errors: FloatArray) -> FloatArray:
             f"has {len(errors):,}."
         )
     matrix, rows = _matrix(sheet, len(errors))
+    sheet.check_commas()
     _check_is_covariance(sheet, matrix, rows)
     _check_against_errors(sheet, matrix, rows, errors)
     return (matrix + matrix.T) / 2
@@ -47,12 +55,12 @@ def _is_title(line: str) -> bool:
 def _cells_by_row(sheet: Sheet, size: int) -> Iterator[tuple[int, list[str]]]:
     """Split the lines below any title in the way that makes `size` numbers of the first."""
     lines = ((row, line) for row, line in sheet.lines() if not is_comment(line))
-    body = dropwhile(lambda numbered: _is_title(numbered[1]), lines)
+    body = dropwhile(lambda numbered: _is_title(numbered[1]), islice(lines, MAX_TITLE))
     if (first := next(body, None)) is None:
-        raise InputError(f"{sheet.file} has no row of numbers.")
+        raise InputError(f"{sheet.file} has no row of numbers in its first {MAX_TITLE} rows.")
     counts = {d: _numbers_in(first[1], d) for d in DELIMITERS}
     delimiter = max(counts, key=lambda d: (counts[d] == size, counts[d], len(cells(first[1], d))))
-    return ((row, cells(line, delimiter)) for row, line in chain([first], body))
+    return ((row, cells(line, delimiter)) for row, line in chain([first], lines))
 
 
 def _matrix(sheet: Sheet, size: int) -> tuple[FloatArray, IntArray]:

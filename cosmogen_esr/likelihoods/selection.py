@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
-from cosmogen_esr.errors import InputError, unknown_name
+from cosmogen_esr.errors import InputError, shown, unknown_name
 from cosmogen_esr.likelihoods.data_sets import REGISTRY
 from cosmogen_esr.settings.data import DataEntry
 from cosmogen_esr.settings.schema import Campaign
@@ -111,8 +111,9 @@ def _check_entry(entry: DataEntry) -> None:
             raise InputError(f"{entry.file} has the name of one of our data sets. Rename it.")
     elif entry.name not in REGISTRY:
         if "." in entry.name:
-            hint = f'Your own table is written {{ file = "{entry.name}" }}.'
-            raise InputError(f'unknown data set "{entry.name}". {hint}')
+            name = shown(entry.name)
+            hint = f'Your own table is written {{ file = "{name}" }}.'
+            raise InputError(f'unknown data set "{name}". {hint}')
         message = unknown_name("data set", entry.name, REGISTRY)
         raise InputError(f"{message} `cosmogen-esr data` lists them.")
     elif entry != entry.uncut and REGISTRY[entry.name].kind != "redshifts":

@@ -6,7 +6,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, StrictBool, model_validator
 
-from cosmogen_esr.settings.tables import Number, Table
+from cosmogen_esr.errors import shown
+from cosmogen_esr.expressions.validation import Number, Table
 
 MAX_BYTES = {"file": 16_000_000, "covariance": 128_000_000}
 
@@ -55,7 +56,7 @@ class DataEntry(Table):
 def no_repeats(names: tuple[str, ...]) -> tuple[str, ...]:
     for name in names:
         if names.count(name) > 1:
-            raise ValueError(f'"{name}" is listed twice, and would be counted twice.')
+            raise ValueError(f'"{shown(name)}" is listed twice, and would be counted twice.')
     return names
 
 

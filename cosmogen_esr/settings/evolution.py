@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from cosmogen_esr.expressions.budget import LARGEST_COMPLEXITY
-from cosmogen_esr.settings.tables import Count, Number, Table
+from cosmogen_esr.expressions.validation import Count, Number, Table
 
 REACH = 4
 """By default, a search goes this far beyond the campaign's `max_complexity`."""

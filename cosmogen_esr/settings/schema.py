@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import AfterValidator, Field, StrictBool, field_validator, model_validator
+from pydantic import AfterValidator, Field, StrictBool, StrictInt, field_validator, model_validator
 
 from cosmogen_esr.cosmology.parameters import LIMITS, NAMES, NEUTRINO_MASS, PLANCK
 from cosmogen_esr.cosmology.space import (
@@ -22,12 +22,13 @@ from cosmogen_esr.expressions.formulas import FIELD_NAME, Formulas
 from cosmogen_esr.expressions.grammar import Grammar
 from cosmogen_esr.expressions.operators import PARAMETER_NAMES, VARIABLE_NAME
 from cosmogen_esr.expressions.space import Prior, Space
+from cosmogen_esr.expressions.validation import Count, Number, Table
 from cosmogen_esr.settings.choices import EngineName, Perturbations, Ranking
 from cosmogen_esr.settings.data import DataEntries, no_repeats
 from cosmogen_esr.settings.evolution import Evolve, Refine
-from cosmogen_esr.settings.tables import Count, Number, Table
 
 CLASS_TIME_LIMIT = 120.0  # seconds; a run takes about 4
+_NARROWEST = 1e-9  # a prior, as a share of its ends
 ALIGNMENT = "A_IA"
 """The amplitude of intrinsic alignments, which only cosmic shear depends on."""
 
@@ -53,6 +54,8 @@ class Range(Table):
     def _check(self) -> Self:
         if self.min >= self.max:
             raise ValueError(f"min ({self.min:g}) must be below max ({self.max:g}).")
+        if self.max - self.min < max(_NARROWEST * max(-self.min, self.max), 1e-30):
+            raise ValueError("min and max are too close to fit between. Give one number to fix it.")
         if self.scale == "log" and self.min < 1e-30:
             raise ValueError(f'scale = "log" needs a positive min, from 1e-30, not {self.min:g}.')
         return self
@@ -126,7 +129,7 @@ class Parameters(Table):
 class Mock(Table):
     """The model whose prediction replaces the data."""
 
-    formula: str | None = None  # ΛCDM
+    formula: Annotated[str, Field(min_length=1)] | None = None  # ΛCDM
     ansatz: AnsatzName | None = None  # the campaign's
     parameters: dict[str, Number] = Field(default_factory=dict)
     noise: StrictBool = False
@@ -141,9 +144,6 @@ class Mock(Table):
             elif name not in OWN_NAMES:
                 raise ValueError(unknown_name("parameter", name, (*OWN_NAMES, *NAMES)))
         return values
-
-    def __hash__(self) -> int:
-        return hash(self.model_dump_json())
 
 
 class Pretest(Table):
@@ -168,7 +168,7 @@ class MontePython(Table):
     start: Literal["fast", "pretest"] = "fast"
     likelihoods: Names = ()
     nuisance: dict[str, Range | Number] = Field(default_factory=dict)
-    class_arguments: dict[str, str | int | float] = Field(default_factory=dict)
+    class_arguments: dict[str, str | StrictInt | Number] = Field(default_factory=dict)
     clik: str | None = None
 
     @property
@@ -179,9 +179,6 @@ class MontePython(Table):
     def ranks_apart(self) -> bool:
         """Whether its χ² answers another question than the other engines' do."""
         return self.changes_likelihood or self.start != "fast"
-
-    def __hash__(self) -> int:
-        return hash(self.model_dump_json())
 
 
 class Campaign(Table):
@@ -233,7 +230,6 @@ class Campaign(Table):
             defaults["pretest"] = dict.fromkeys(("w_range", "w_limits"), ansatz.w_limits)
         if ansatz.variable == FIELD_NAME:
             defaults["parameters"], grammar = {START: _START_PRIOR}, given.get("grammar")
-            grammar = grammar.model_dump() if isinstance(grammar, Grammar) else grammar
             if isinstance(grammar, dict) and grammar.get("variable") in (None, VARIABLE_NAME):
                 given["grammar"] = grammar | {"variable": FIELD_NAME}
         for table, values in defaults.items():

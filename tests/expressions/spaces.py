@@ -2,12 +2,12 @@
 
 from functools import cache
 
-from cosmogen_esr.cache import find_toml
 from cosmogen_esr.expressions.enumeration import enumerate_models
 from cosmogen_esr.expressions.grammar import Grammar, load_grammar
 from cosmogen_esr.expressions.identity import Space, find_row, sample_values
 from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.expressions.space import Prior, space_for
+from cosmogen_esr.expressions.toml_files import find_toml
 
 GRAMMAR = load_grammar(find_toml("grammar", "cosmogen", "grammar"))
 DOMAIN = (1e-5, 1.0)

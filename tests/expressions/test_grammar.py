@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.expressions.grammar import Grammar, load_grammar
-from cosmogen_esr.expressions.toml_files import validated
+from cosmogen_esr.expressions.validation import validated
 from tests.expressions.spaces import GRAMMAR
 
 
@@ -61,11 +61,11 @@ def test_reading_a_grammar_or_a_formula_does_not_import_numba():
         (b'operators = ["add"]\nmax_depth = 0', "max_depth = 0: should be greater"),
         (b'operators = ["add"]\nnesting = 1', "nesting = 1: should be a table"),
         (b'operators = ["add"]\nnesting.add = 0', "the least is 1"),
-        (b'operators = ["add"]\nnesting.add = 1.5', "nesting.add = 1.5: should be a valid int"),
+        (b'operators = ["add"]\nnesting.add = 1.5', "nesting.add = 1.5: should be a whole num"),
         (b'operators = ["add"]\nnesting.ad = 1', 'unknown operator "ad". Did you mean "add"?'),
         (b'operators = ["add"]\nnesting.exp = 1', '"exp", which is not in operators'),
         (b"operators = [add]", "not valid TOML"),
-        ('operators = ["add"]'.encode("utf-16"), "not UTF-8"),
+        ('operators = ["add"]'.encode("utf-16-le"), "not a text file in UTF-8"),
     ],
 )
 def test_a_bad_grammar_is_refused_by_name(tmp_path, contents, message):
@@ -77,7 +77,7 @@ def test_a_bad_grammar_is_refused_by_name(tmp_path, contents, message):
 
 
 def test_a_missing_file_is_refused(tmp_path):
-    with pytest.raises(InputError, match="cannot read"):
+    with pytest.raises(InputError, match="there is no grammar file"):
         load_grammar(tmp_path / "absent.toml")
 
 
