@@ -1,7 +1,6 @@
 """Archives from the package index, checked by hash and kept in the cache."""
 
 import hashlib
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from cosmogen_esr.cache import cache_folder, replacing
 from cosmogen_esr.errors import InputError
+from cosmogen_esr.processes import raise_if_stopped, run_child
 
 
 def sha256(path: Path) -> str:
@@ -42,14 +42,15 @@ class Archive:
                 where = source or "the package index"
                 raise InputError(f"{where} has no {self.file_name} with SHA-256 {self.sha256}.")
             with replacing(path) as temporary:
-                shutil.copyfile(found, temporary)
+                temporary.write_bytes(found.read_bytes())
         return path
 
     def _download(self, folder: Path) -> Path:
         form = "--only-binary" if self.file_name.endswith(".whl") else "--no-binary"
         command = [sys.executable, "-m", "pip", "download", self.requirement, form, ":all:"]
-        command += ["--no-deps", "--no-build-isolation", "--dest", str(folder)]
-        pip = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+        command += ["--no-deps", "--no-build-isolation", "--no-input", "--dest", str(folder)]
+        pip = run_child(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+        raise_if_stopped("pip", pip.returncode)
         if pip.returncode:
             cause = pip.stderr.strip().rpartition("\n")[2]
             raise InputError(

@@ -3,15 +3,18 @@
 import hashlib
 import json
 import shutil
+import zlib
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from cosmogen_esr.cache import replacing
 from cosmogen_esr.campaign.pool import Pool
 from cosmogen_esr.downloads import sha256
 from cosmogen_esr.expressions.enumeration import Enumerated, carry_out, result_columns
 from cosmogen_esr.expressions.formulas import ANSATZ_NODES
+from cosmogen_esr.expressions.journal import Journal
 from cosmogen_esr.expressions.plan import Plan, default_partition_size
 from cosmogen_esr.expressions.scratch import Scratch, forget_mappings
 from cosmogen_esr.progress import Progress
@@ -37,7 +40,7 @@ def enumerate_stage(campaign: Campaign, folder: Path, pool: Pool, progress: Prog
     kept = {_SUMMARY, *(column.path.name for column in columns.values())}
     for path in list(own.iterdir()):
         if path.name not in kept and not path.name.startswith(".nfs"):  # NFS removes its own.
-            plan.scratch.column(path.name, "u1").delete()
+            Scratch(own, is_durable=False).column(path.name, "u1").delete()
     for other in folder.glob("complexity-*"):
         if other.name != own.name:
             shutil.rmtree(other, ignore_errors=True)
@@ -45,25 +48,30 @@ def enumerate_stage(campaign: Campaign, folder: Path, pool: Pool, progress: Prog
 
 
 def _finished(plan: Plan) -> Enumerated | None:
-    """Return what an earlier call left. If that is damaged, delete it."""
-    summary = plan.scratch.folder / _SUMMARY
-    if not summary.exists():
-        return None
-    with suppress(ValueError, TypeError):
-        models, trees, functions, hashes = json.loads(summary.read_bytes())
-        if hashes == _hashes(plan):
+    """Return what an earlier call left, unless that is damaged."""
+    with suppress(FileNotFoundError, ValueError, TypeError):
+        summary = json.loads((plan.scratch.folder / _SUMMARY).read_bytes())
+        models, trees, functions, hashes, *checksum = summary  # earlier runs have no checksum
+        if checksum in ([], [_checksum(summary[:-1])]) and hashes == _hashes(plan):
             return Enumerated(result_columns(plan), tuple(models), trees, functions)
-    shutil.rmtree(summary.parent)
     return None
 
 
 def _made(plan: Plan, pool: Pool, progress: Progress) -> Enumerated:
-    plan.scratch.folder.mkdir(parents=True, exist_ok=True)
+    folder = plan.scratch.folder
+    if (folder / _SUMMARY).exists() or not Journal(folder).recover():
+        progress(f"A file in {folder} is damaged, so the enumeration starts again", 0, 0)
+        shutil.rmtree(folder)
+    folder.mkdir(parents=True, exist_ok=True)
     found = carry_out(plan, pool.run, partial(progress, "enumerate"))
     summary = [found.counts, found.trees, found.functions, _hashes(plan)]
-    with replacing(plan.scratch.folder / _SUMMARY) as temporary:
-        temporary.write_text(json.dumps(summary), encoding="utf-8")
+    with replacing(folder / _SUMMARY) as temporary:
+        temporary.write_text(json.dumps([*summary, _checksum(summary)]), encoding="utf-8")
     return found
+
+
+def _checksum(summary: list[Any]) -> int:
+    return zlib.crc32(json.dumps(summary).encode())
 
 
 def _hashes(plan: Plan) -> list[str]:

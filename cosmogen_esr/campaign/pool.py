@@ -14,6 +14,7 @@ import numba
 from threadpoolctl import threadpool_limits
 
 from cosmogen_esr.errors import InputError
+from cosmogen_esr.processes import stop_children
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
@@ -109,6 +110,9 @@ def local_pool(cores: int | None = None) -> Iterator[Pool]:
     try:
         with threadpool_limits(1):
             yield Pool([executor] * cores)
+    except KeyboardInterrupt:
+        stop_children()
+        raise
     finally:
         executor.shutdown(wait=False)  # Ctrl-C must not wait for a long job
 

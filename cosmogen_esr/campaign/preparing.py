@@ -13,7 +13,7 @@ from cosmogen_esr.campaign.jobs import compile_job
 from cosmogen_esr.campaign.pool import Pool
 from cosmogen_esr.cosmology.parameters import NEUTRINO_MASS
 from cosmogen_esr.engines.calibration import Coverage, coverage_of
-from cosmogen_esr.engines.class_build import check_tools, class_folder, class_identity, ensure_class
+from cosmogen_esr.engines.class_build import check_tools, class_identity, ensure_class, is_built
 from cosmogen_esr.engines.class_solver import ClassSolver, shared_input
 from cosmogen_esr.engines.coupling import coupling_key
 from cosmogen_esr.engines.data import planted
@@ -90,7 +90,7 @@ def check(campaign: Campaign, engines: Collection[EngineName], one_model: bool =
 
 
 def build_class(progress: Progress, source: Path | None = None) -> Path:
-    if not class_folder().exists():
+    if not is_built():
         progress(_BUILDING_CLASS, 0, 0)
     return ensure_class(source)
 
@@ -128,7 +128,7 @@ def prepare(
         ensure_calibration(campaign, pool, progress)
     jobs: list[Callable[[], object]] = [partial(compile_job, campaign, with_fits=bool(engines))]
     progress("Loading the kernels (the first time, they take a minute to compile)", 0, 0)
-    if _needs_class(campaign, engines) and not class_folder().exists():
+    if _needs_class(campaign, engines) and not is_built():
         progress(_BUILDING_CLASS, 0, 0)
         jobs.append(ensure_class)
     pool.in_order(jobs)

@@ -4,8 +4,11 @@ import os
 import signal
 
 from cosmogen_esr.errors import ModelError
+from cosmogen_esr.processes import raise_if_stopped
 
-_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+class CrashError(ModelError):
+    """CLASS gave no verdict on a model. The machine may be at fault, so another try may succeed."""
 
 
 def child_environment(threads: int) -> dict[str, str]:
@@ -13,11 +16,14 @@ def child_environment(threads: int) -> dict[str, str]:
     return os.environ | {"OMP_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": "1"}
 
 
+def too_slow(what: str, time_limit: float) -> CrashError:
+    return CrashError(f"{what} did not finish in {time_limit:g} s (class_time_limit)")
+
+
 def raise_if_signalled(what: str, status: int, time_limit: float) -> None:
-    """Explain a child's end by a signal. Its own alarm is how it keeps to the time limit."""
+    """Explain a child's end by a signal. An alarm is its own, for the time limit."""
     if status == -signal.SIGALRM:
-        raise ModelError(f"{what} did not finish in {time_limit:g} s (class_time_limit)")
-    if -status in _STOPS:  # no fault of the model's
-        raise InterruptedError(f"{what} was stopped by {signal.Signals(-status).name}")
+        raise too_slow(what, time_limit)
+    raise_if_stopped(what, status)
     if status < 0:
-        raise ModelError(f"{what} crashed with {signal.Signals(-status).name}")
+        raise CrashError(f"{what} crashed with {signal.Signals(-status).name}")

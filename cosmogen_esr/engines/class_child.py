@@ -4,10 +4,8 @@ A crash, a hang or a leak in CLASS ends with this process, and costs one model a
 """
 
 import json
-import math
 import os
 import pickle
-import signal
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -15,6 +13,9 @@ from typing import Any
 
 REFUSED = 3
 """The exit status when CLASS itself reports that it cannot compute the model."""
+STARTED = b"+"
+"""Comes before the pickle, once CLASS is loaded: HyRec meets some errors by calling `exit`."""
+_OF_THE_MACHINE = ("could not allocate", "could not open")
 _LARGEST_REDSHIFT = 200
 _BACKGROUND = {
     "z": "z",
@@ -28,6 +29,7 @@ _BACKGROUND = {
 def import_classy(build: Path) -> ModuleType:
     """Import our build, and no other `classy` that is installed."""
     sys.path.insert(0, str(build))
+    sys.dont_write_bytecode = True  # the build's checksums would not cover it
     import classy
 
     if not Path(classy.__file__).is_relative_to(build):
@@ -69,11 +71,12 @@ def power_of(solver: Any) -> dict[str, Any]:
     }
 
 
-def main(build: Path, seconds: float) -> None:
-    signal.alarm(math.ceil(seconds))  # holds even if the parent is killed
+def main(build: Path) -> None:
     answer = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # CLASS prints, too
     classy = import_classy(build)
+    answer.write(STARTED)
+    answer.flush()
     solver = classy.Class()
     solver.set(json.load(sys.stdin))
     try:
@@ -81,10 +84,10 @@ def main(build: Path, seconds: float) -> None:
         outputs = outputs_of(solver) | (power_of(solver) if "z_max_pk" in solver.pars else {})
     except classy.CosmoError as error:
         sys.stderr.write("\n" + " ".join(error.message.rpartition("=>")[2].split()))
-        sys.exit(REFUSED)
+        sys.exit(1 if any(words in error.message for words in _OF_THE_MACHINE) else REFUSED)
     with answer:
         pickle.dump(outputs, answer)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), float(sys.argv[2]))
+    main(Path(sys.argv[1]))

@@ -6,6 +6,7 @@ import numpy as np
 
 from cosmogen_esr.arrays import Columns, FloatArray
 from cosmogen_esr.cosmology.parameters import NAMES, Cosmology
+from cosmogen_esr.engines.children import CrashError
 from cosmogen_esr.engines.columns import Status, concatenate, failure, with_results
 from cosmogen_esr.engines.data import Data, Solver
 from cosmogen_esr.engines.fast import DERIVED_SCALARS, FastEngine
@@ -57,7 +58,8 @@ class ClassEngine:
                 if not guess["chi2"] < min(fit["chi2"] for fit in tried) - CONVERGED:
                     break
         except ModelError as error:
-            if not tried:
+            # After a crash, the fit so far would depend on the machine and never be tried again.
+            if not tried or isinstance(error, CrashError):
                 return failure("class", str(error)) | from_fast
         return min(tried, key=lambda fit: float(fit["chi2"][0])) | from_fast
 

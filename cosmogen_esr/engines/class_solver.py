@@ -4,9 +4,11 @@ import hashlib
 import json
 import math
 import pickle
+import signal
 import subprocess
 import sys
 from collections.abc import Mapping
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,17 +16,23 @@ import numpy as np
 from filelock import FileLock
 
 from cosmogen_esr.arrays import FloatArray
-from cosmogen_esr.cache import cache_folder, replacing
+from cosmogen_esr.cache import cache_path, read_checked, write_checked
 from cosmogen_esr.cosmology import parameters
 from cosmogen_esr.cosmology.fluid import DENSE_GRID
 from cosmogen_esr.cosmology.history import History
 from cosmogen_esr.cosmology.parameters import Cosmology
-from cosmogen_esr.engines.children import child_environment, raise_if_signalled
+from cosmogen_esr.engines.children import (
+    CrashError,
+    child_environment,
+    raise_if_signalled,
+    too_slow,
+)
 from cosmogen_esr.engines.class_build import TEMPLATES, class_identity, ensure_class
-from cosmogen_esr.engines.class_child import REFUSED
+from cosmogen_esr.engines.class_child import REFUSED, STARTED
 from cosmogen_esr.errors import CosmogenError, ModelError
 from cosmogen_esr.likelihoods.curves import LIGHT_SPEED, curves_from
 from cosmogen_esr.likelihoods.observables import MULTIPOLES, ROOTS, SPECTRA_SIZE, Scalars
+from cosmogen_esr.processes import run_child
 
 ClassInput = dict[str, str | float]
 CLASS_NAMES = {"logA": "ln_A_s_1e10"}
@@ -114,25 +122,39 @@ class ClassSolver:
     def cached(self, history: History, cosmology: Cosmology[float]) -> FloatArray:
         """Solve a model that every worker needs, once for all of them."""
         recipe = class_identity(), class_input(history, cosmology, self.shared), cosmology
-        path = cache_folder("mocks") / f"{hashlib.sha256(repr(recipe).encode()).hexdigest()}.npy"
-        with FileLock(path.with_suffix(".lock")):
-            if not path.exists():
-                with replacing(path) as temporary:
-                    np.save(temporary, self(history, cosmology))
-        return np.asarray(np.load(path))
+        path = cache_path("mocks", hashlib.sha256(repr(recipe).encode()).hexdigest())
+        with ExitStack() as stack:
+            with suppress(OSError):  # if the cache is read-only or full, each solves it
+                stack.enter_context(FileLock(path.with_suffix(".lock")))
+            if (stored := read_checked(path)) is None:
+                stored = self(history, cosmology).tobytes()
+                with suppress(OSError):
+                    write_checked(path, stored)
+        return np.frombuffer(stored).copy()
 
     def run(self, settings: ClassInput) -> dict[str, Any]:
-        command = [sys.executable, "-P", "-m", "cosmogen_esr.engines.class_child"]
-        child = subprocess.run(
-            [*command, str(ensure_class()), str(self.time_limit)],
-            input=json.dumps(settings).encode(),
-            capture_output=True,
-            env=child_environment(self.threads),
-        )
+        child = self._child(settings)
+        if child.returncode == -signal.SIGKILL:  # from outside, as when a node is out of memory
+            child = self._child(settings)
         raise_if_signalled("CLASS", child.returncode, self.time_limit)
-        if child.returncode == 0:
-            return dict(pickle.loads(child.stdout))
+        if child.returncode == 0 and (answer := child.stdout.removeprefix(STARTED)):
+            return dict(pickle.loads(answer))
         message = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         if child.returncode == REFUSED:
             raise ModelError(f"CLASS: {message}")
+        if child.stdout.startswith(STARTED):
+            raise CrashError(f"CLASS exited with status {child.returncode}: {message}")
         raise CosmogenError(f"CLASS did not start: {message}")
+
+    def _child(self, settings: ClassInput) -> subprocess.CompletedProcess[bytes]:
+        command = [sys.executable, "-P", "-m", "cosmogen_esr.engines.class_child"]
+        try:
+            return run_child(
+                [*command, str(ensure_class())],
+                input=json.dumps(settings).encode(),
+                capture_output=True,
+                env=child_environment(self.threads),
+                timeout=self.time_limit,
+            )
+        except subprocess.TimeoutExpired:
+            raise too_slow("CLASS", self.time_limit) from None

@@ -58,6 +58,7 @@ def _next_level(step: Step, run: Runner, report: Report) -> Level:
     rows = {table: _append(step, table, table, new[table], run, quiet) for table in tables}
     if has_names and rows["models"]:
         kept = _without_collapsed(step, rows["models"], run, quiet)
+        plan.scratch.forget(f"{step.size}.append-models")
         rows["models"] = _append(step, "uncollapsed", "models", kept, run, quiet)
     first = step.before.functions.stop
     return Level(**rows | {"functions": range(first, first + function_count)})

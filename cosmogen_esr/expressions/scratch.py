@@ -7,8 +7,9 @@ No phase reads a file that it writes.
 import mmap
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +17,21 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from cosmogen_esr.arrays import IntArray
+from cosmogen_esr.cache import writing
 from cosmogen_esr.errors import CosmogenError
+from cosmogen_esr.expressions.journal import Extent, Journal
 
 Job = Callable[[], int]
 """A work unit. It is pickled to reach another rank, and returns a count."""
-Runner = Callable[[Iterable[tuple[int, Job]]], Iterator[tuple[int, int]]]
+Runner = Callable[[Iterable[tuple[int, Callable[[], Any]]]], Iterator[tuple[int, Any]]]
 """Runs numbered jobs, and yields their numbers and results in any order."""
 Report = Callable[[float], None]
 """Is told the share of some work that is done."""
 
+_written: ContextVar[list[tuple[Path, int, int]] | None] = ContextVar("written", default=None)
 
-def serially(jobs: Iterable[tuple[int, Job]]) -> Iterator[tuple[int, int]]:
+
+def serially(jobs: Iterable[tuple[int, Callable[[], Any]]]) -> Iterator[tuple[int, Any]]:
     """Run jobs one after another, in this thread."""
     return ((number, job()) for number, job in jobs)
 
@@ -65,10 +70,14 @@ class Column:
         # Writing through also keeps an NFS client from sending back the rest of a shared page.
         flags = os.O_WRONLY | os.O_CREAT | (os.O_DSYNC if self.is_durable else 0)
         octets = np.ascontiguousarray(rows, self.row.base).reshape(-1).view(np.uint8)
-        if len(octets):
-            with open(os.open(self.path, flags, 0o666), "wb") as file:  # noqa: PTH123
-                file.seek(start * self.row.itemsize)
-                file.write(octets.data)
+        if not len(octets):
+            return
+        offset = int(start) * self.row.itemsize
+        with writing(self.path), open(os.open(self.path, flags, 0o666), "wb") as file:  # noqa: PTH123
+            file.seek(offset)
+            file.write(octets.data)
+        if (written := _written.get()) is not None:
+            written.append((self.path, offset, len(octets)))
 
     def read(self, rows: range) -> NDArray[Any]:
         """Return a copy of some rows."""
@@ -86,6 +95,8 @@ class Column:
 
     def delete(self) -> None:
         if self.path.exists():
+            if self.is_durable:
+                Journal(self.path.parent).forget_file(self.path.name)
             os.truncate(self.path, 0)  # This frees the space, although other ranks still map it.
             self.path.unlink()
 
@@ -99,7 +110,7 @@ class Column:
             pass
         raise CosmogenError(
             f"{self.path} is missing or cut short. All ranks must share its file system. "
-            f"To enumerate again, delete {self.path.parent}."
+            "The same command makes it again."
         )
 
 
@@ -144,7 +155,7 @@ class Scratch:
 
     folder: Path
     is_durable: bool
-    """Whether finished units must outlast a crash of the machine."""
+    """Whether finished units are recorded, and outlast a kill or a crash of the machine."""
 
     def column(self, name: str, kind: DTypeLike, *shape: int) -> Column:
         return Column(self.folder / name, np.dtype((kind, shape)), self.is_durable)
@@ -153,18 +164,32 @@ class Scratch:
         edges = self.column(f"{name}.edges", np.int64, receivers + 1)
         return Shuffle(self.column(name, kind), edges, senders)
 
+    def forget(self, phase: str) -> None:
+        """Allow what a finished phase has written to be overwritten."""
+        if self.is_durable:
+            Journal(self.folder).forget_phase(phase)
+
     def complete(self, phase: str, jobs: Sequence[Job], run: Runner, report: Report) -> list[int]:
         """Run those of a phase's jobs that are not done, and return the results of all."""
-        results = np.zeros(len(jobs), np.int64)  # Each is one more than it is, so 0 is not done.
-        path = self.folder / f"{phase}.done"
-        with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o666), "r+b", 0) as journal:  # noqa: PTH123
-            journal.readinto(results.data)
-            missing = np.flatnonzero(results == 0).tolist()
-            finished = run((unit, jobs[unit]) for unit in missing)
-            for done, (unit, result) in enumerate(finished, len(jobs) - len(missing) + 1):
-                results[unit] = result + 1
-                os.pwrite(journal.fileno(), results[unit].tobytes(), unit * results.itemsize)
-                report(done / len(jobs))
-            if self.is_durable:  # What the phase has read may now be deleted.
-                os.fsync(journal.fileno())
-        return list((results - 1).tolist())
+        journal = Journal(self.folder) if self.is_durable else None
+        results = journal.results(phase) if journal else {}
+        missing = [unit for unit in range(len(jobs)) if unit not in results]
+        watched = ((unit, partial(_watched, jobs[unit], self.is_durable)) for unit in missing)
+        for unit, (result, extents) in run(watched):
+            results[unit] = result
+            if journal:
+                journal.finish(phase, unit, result, extents)
+            report(len(results) / len(jobs))
+        if journal and missing:  # What the phase has read may now be deleted.
+            journal.flush()
+        return [results[unit] for unit in range(len(jobs))]
+
+
+def _watched(job: Job, is_durable: bool) -> tuple[int, list[Extent]]:
+    """Return a job's result, and what it has written as it left it, also through a mapping."""
+    written: list[tuple[Path, int, int]] = []
+    token = _written.set(written if is_durable else None)
+    try:
+        return int(job()), [Extent.of(*place) for place in written]
+    finally:
+        _written.reset(token)

@@ -6,6 +6,7 @@ import shutil
 import zipfile
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -63,7 +64,7 @@ def parsed_once(name: str, parse: Callable[[], Measurements]) -> Measurements:
         for array in parse():
             np.save(arrays, array)
         stored = _checksum(name, arrays.getbuffer()) + arrays.getvalue()
-        with replacing(path) as temporary:
+        with suppress(OSError), replacing(path) as temporary:  # the cache may be read-only
             temporary.write_bytes(stored)
     arrays = io.BytesIO(stored)
     arrays.seek(4)

@@ -233,12 +233,12 @@ def test_two_first_runs_share_a_cache_with_an_awkward_path_and_need_no_network(t
     ]
     assert [install.wait() for install in installs] == [0, 0]
     [build] = (tmp_path / "mon cache é" / "class").glob("*/class")
-    child = [sys.executable, "-m", "cosmogen_esr.engines.class_child", build.parent, "300"]
+    child = [sys.executable, "-m", "cosmogen_esr.engines.class_child", build.parent]
     settings = class_input(history_of("fluid", parse("1"), np.empty(0)), PLANCK, solver().shared)
     ran = subprocess.run(
         child, input=json.dumps(settings).encode(), capture_output=True, check=True
     )
-    assert pickle.loads(ran.stdout)["sigma8"] == pytest.approx(ours("1", PLANCK)[SIGMA8])
+    assert pickle.loads(ran.stdout[1:])["sigma8"] == pytest.approx(ours("1", PLANCK)[SIGMA8])
 
 
 def test_a_crash_is_the_models_fault_and_an_interrupt_is_not():
