@@ -57,7 +57,7 @@ def searches(truth, evaluations):
     space, is_seed = campaign.space(), models["complexity"] <= ENUMERATED
     space, look_up = replace(space, samples=space.samples[SAMPLES]), LookUp(models, space)
     seeds = {name: column[is_seed] for name, column in models.items()}
-    seeds["codes"] = truth.models["codes"][is_seed]
+    seeds["codes"] = truth.models["codes"][is_seed, :ENUMERATED]
 
     def enumerated(keys):
         return taken(seeds, np.isin(seeds["fingerprint"], keys))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cosmogen_esr.arrays import Columns, FloatArray
+from cosmogen_esr.engines.children import CrashError
 from cosmogen_esr.engines.class_engine import CONVERGED, MAX_ROUNDS, ClassEngine
 from cosmogen_esr.engines.columns import Status, concatenate, failure
 from cosmogen_esr.engines.data import Data
@@ -93,8 +94,8 @@ class ClassShearEngine:
                 if not joint.chi2(point) < joint.chi2(before) - CONVERGED:
                     break
         except ModelError as error:
-            if not tried:
-                tried.append(failure("class", str(error)) | {"chi2": np.array([np.nan])})
+            if not tried or isinstance(error, CrashError):
+                return failure("class", str(error)) | {"chi2_fast": guess["chi2"]}
         return min(tried, key=lambda fit: float(fit["chi2"][0])) | {"chi2_fast": guess["chi2"]}
 
     def _matched(self, formula: Formulas, point: Point) -> tuple[Columns, JointFit]:

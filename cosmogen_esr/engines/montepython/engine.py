@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import shutil
 import subprocess
 import zlib
@@ -26,6 +25,7 @@ from cosmogen_esr.engines.montepython.launcher import SUPERVISION
 from cosmogen_esr.engines.protocol import Point, parameter_names, point_of
 from cosmogen_esr.errors import ModelError
 from cosmogen_esr.expressions.formulas import Formulas
+from cosmogen_esr.processes import run_child
 
 
 @dataclass(frozen=True)
@@ -111,11 +111,10 @@ class MontePythonEngine:
         supervision = {
             "seed": zlib.crc32(plan.formula.text()[0], number) + (campaign.seed << 32),
             "time_limit": campaign.class_time_limit,
-            "parent": os.getpid(),
         }
         checkout = find_checkout(campaign.montepython).root
         with log.open("w") as output:
-            status = subprocess.run(
+            status = run_child(
                 [*inputs.LAUNCHER, str(checkout), *inputs.run_arguments(plan)],
                 cwd=self.folder,
                 env=child_environment(self.threads) | {SUPERVISION: json.dumps(supervision)},

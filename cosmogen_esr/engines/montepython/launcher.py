@@ -1,6 +1,6 @@
 """Run an unedited MontePython with our CLASS and our data: `launcher CHECKOUT ARGUMENT...`.
 
-The engine sets `COSMOGEN_ESR_CHAIN`, to give a chain its seed, its time limit and its parent.
+The engine sets `COSMOGEN_ESR_CHAIN`, to give a chain its seed and its time limit.
 """
 
 import json
@@ -43,12 +43,10 @@ def _forbid_writes(checkout: Path) -> None:
     sys.addaudithook(audit)
 
 
-def _supervise(seed: int, time_limit: float, parent: int) -> Callable[[], None]:
-    """Return what to call at each step, so that a chain outlives neither its limit nor its run."""
+def _supervise(seed: int, time_limit: float) -> Callable[[], None]:
+    """Return what to call at each step, so that no step outlasts the limit."""
 
     def heartbeat() -> None:
-        if os.getppid() != parent:
-            os._exit(1)
         signal.alarm(math.ceil(time_limit))
 
     random.seed(seed)
