@@ -4,7 +4,6 @@ import subprocess
 from dataclasses import asdict
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pytest
 from filelock import FileLock
@@ -20,7 +19,7 @@ from cosmogen_esr.catalogue.tally import Tally, stored_significance
 from cosmogen_esr.report import page
 from cosmogen_esr.report.chance import section_of
 from cosmogen_esr.report.page import write_report
-from tests.catalogue.samples import FORMAT_1
+from tests.catalogue.samples import FORMAT_1, change_header
 from tests.support import COMMAND, mpirun
 
 SMALL = ["max_complexity=6", "refine.generations=0", 'data=["desi-dr2", "union3"]']
@@ -183,37 +182,26 @@ def test_a_users_table_may_move_with_the_run_but_not_change(tmp_path):
         significance(tmp_path / "run", 6)
 
 
-def with_header(folder, name, change):
-    with h5py.File(folder / "catalogue.h5", "r+") as file:
-        value = json.loads(file.attrs[name])
-        change(value)
-        file.attrs[name] = json.dumps(value)
-    return folder
-
-
 def screened_by(engine, *likelihoods):
-    def change(campaign):
-        campaign["screen"]["engine"], campaign["montepython"]["likelihoods"] = engine, likelihoods
-
-    return change
+    return {"screen": {"engine": engine}, "montepython": {"likelihoods": likelihoods}}
 
 
 def test_another_engines_screen_is_repeated_in_the_fast_one(copy):
-    folder = with_header(copy("class"), "campaign", screened_by("class"))
+    folder = change_header(copy("class"), "campaign", **screened_by("class"))
     assert significance(folder, 2) == significance(copy(), 2)
 
 
 @pytest.mark.parametrize(
     ("name", "change", "cause"),
     [
-        ("counts", lambda x: x.update(models=10**6), "finished screen"),
-        ("provenance", lambda x: x.update(search="evolve"), "come from evolution"),
-        ("provenance", lambda x: x["data"]["planck-lite"].update(sha256={}), "other files"),
+        ("counts", {"models": 10**6}, "finished screen"),
+        ("provenance", {"search": "evolve"}, "come from evolution"),
+        ("provenance", {"data": {"planck-lite": {"sha256": None}}}, "other files"),
         ("campaign", screened_by("montepython", "JLA"), "the fast engine lacks"),
     ],
 )
 def test_a_search_that_mocks_cannot_repeat_is_refused(cli, copy, name, change, cause):
-    status, _, message = cli("significance", with_header(copy(), name, change))
+    status, _, message = cli("significance", change_header(copy(), name, **change))
     assert (status, cause in message) == (2, True)
 
 

@@ -100,10 +100,16 @@ def _residuals_of(data):
     return residuals_of
 
 
+def _merged(old, new):
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return new
+    return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+
+
 def change_header(folder, attribute, **changes):
-    """Replace some keys of one of a catalogue's attributes, and return the folder."""
+    """Lay some keys over one of a catalogue's attributes, and return the folder."""
     with h5py.File(folder / "catalogue.h5", "r+") as file:
-        file.attrs[attribute] = json.dumps(json.loads(file.attrs[attribute]) | changes)
+        file.attrs[attribute] = json.dumps(_merged(json.loads(file.attrs[attribute]), changes))
     return folder
 
 

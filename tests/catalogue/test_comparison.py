@@ -1,14 +1,13 @@
 import json
 import shutil
 
-import h5py
 import pytest
 
 import cosmogen_esr
 from cosmogen_esr.catalogue import entrants
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.inference import blocks
-from tests.catalogue.samples import FORMAT_1
+from tests.catalogue.samples import FORMAT_1, change_header
 from tests.support import quietly
 
 GP = ["evolve.models=150", "evolve.offspring=25", "evolve.max_complexity=8", "evolve.tournament=4"]
@@ -96,12 +95,7 @@ def test_the_command_gives_json_tables_and_plots(cli, screened, searches, tmp_pa
 
 def with_settings(source, folder, **changes):
     shutil.copy(source / "catalogue.h5", folder)
-    with h5py.File(folder / "catalogue.h5", "r+") as file:
-        settings = json.loads(file.attrs["campaign"])
-        for key, value in changes.items():
-            settings[key] = settings[key] | value if isinstance(settings[key], dict) else value
-        file.attrs["campaign"] = json.dumps(settings)
-    return folder
+    return change_header(folder, "campaign", **changes)
 
 
 @pytest.mark.parametrize(

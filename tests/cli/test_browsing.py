@@ -78,7 +78,7 @@ def test_a_leaderboard_says_when_unfitted_data_exclude_its_winner(cli, eos):
     [
         ({"mock": {"formula": None}}, "These are mock data, made from ΛCDM."),
         ({"mock": {"formula": "D*a"}}, "These are mock data, made from the formula D*a."),
-        ({"parameters": {"D": UNIFORM, "h": 0.6727}}, "h is fixed"),
+        ({"parameters": {"h": 0.6727}}, "h is fixed"),
     ],
 )
 def test_a_leaderboard_says_when_its_settings_make_it_no_finding(cli, eos, settings, caution):

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,9 +12,14 @@ import cosmogen_esr
 from benchmarks.kv450 import FORMULA, NAMES, POINTS
 from cosmogen_esr.cosmology.parameters import PLANCK
 from cosmogen_esr.engines import shear as shear_module
+from cosmogen_esr.engines import shear_engines
+from cosmogen_esr.engines.calibration import coverage_of
+from cosmogen_esr.engines.children import CrashError
+from cosmogen_esr.engines.columns import Status
 from cosmogen_esr.engines.halofit import LN_K, halofit
 from cosmogen_esr.engines.pointwise import Target
 from cosmogen_esr.engines.protocol import model_at
+from cosmogen_esr.engines.registry import engine_for
 from cosmogen_esr.engines.shear import class_shear, fast_shear
 from cosmogen_esr.engines.structure import light_cone
 from cosmogen_esr.engines.transfer import TransferRange, transfer_range
@@ -131,6 +137,22 @@ def test_a_fit_recovers_the_planted_model(made_up):
     assert row.chi2 < 1e-3 and row.delta_chi2 < -1 and row.trusted
     assert row.parameters == pytest.approx({x: TRUTH[x] for x in row.parameters}, rel=0.02)
     assert set(row.parameters) == {"D", "omega_cdm", "logA", "A_IA"} == set(row.errors)
+
+
+def test_a_crash_in_a_later_round_is_no_fit(made_up, monkeypatch):
+    """The fast engine stands in for CLASS, whose first round does not settle the fit."""
+    campaign, rounds = load_campaign("kv450", NARROW), []
+
+    def matched(self, formula, point):
+        if rounds:
+            raise CrashError("CLASS crashed")
+        rounds.append(point)
+        return self.guide.evaluate(formula, point), self.guide.joint(formula, self.rest.data)
+
+    monkeypatch.setattr(shear_engines, "CONVERGED", -np.inf)
+    monkeypatch.setattr(shear_engines.ClassShearEngine, "_matched", matched)
+    row = engine_for("class", campaign, coverage_of(campaign), Path()).fit(parse("1"))
+    assert (row["status"], row["reason"]) == (Status.FAILED, b"CLASS crashed")
 
 
 def test_it_adds_to_other_data_and_alignment_is_a_parameter(made_up):
