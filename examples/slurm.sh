@@ -24,6 +24,7 @@ stop_and_requeue() {
 trap stop_and_requeue USR1
 
 # In the background, since a shell runs no trap while it waits for a command in the foreground.
-srun cosmogen-esr run "$@" &
+# Unless told, srun lets the other ranks wait until the time limit for one that has died.
+srun --kill-on-bad-exit=1 cosmogen-esr run "$@" &
 run=$!
 wait "$run"

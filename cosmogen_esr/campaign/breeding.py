@@ -12,9 +12,9 @@ import numpy as np
 
 from cosmogen_esr.arrays import Columns, IntArray
 from cosmogen_esr.campaign.blocks import LARGEST_BLOCK, Block, summary_of
+from cosmogen_esr.campaign.jobs import pretest_job
 from cosmogen_esr.campaign.pool import Pool
 from cosmogen_esr.campaign.population import Context, Population, evolved_name, fitting
-from cosmogen_esr.campaign.screening import pretest_job
 from cosmogen_esr.campaign.units import Unit, complete
 from cosmogen_esr.catalogue.format import ORIGINS
 from cosmogen_esr.catalogue.results import Results, in_memory, taken

@@ -3,16 +3,17 @@
 import json
 import time
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
 
 from filelock import FileLock, Timeout
 
-from cosmogen_esr.cache import replacing
+from cosmogen_esr.cache import read_checked, replacing, write_checked
 from cosmogen_esr.campaign.units import UnitStore
 from cosmogen_esr.catalogue.format import FILE_NAME
 from cosmogen_esr.errors import InputError
+from cosmogen_esr.report.files import output_folder
 from cosmogen_esr.settings.differences import differences
 
 _MAY_RISE = ("max_complexity", "confirm.top", "refine.generations", "evolve.models")
@@ -44,6 +45,7 @@ class RunFolder:
         self.path = path
         self.catalogue = path / FILE_NAME
         self._state_file = path / "run.json"
+        self._state_copy = path / ".run.checked"  # so that damage to one file does not end the run
         self._state: dict[str, Any] = {
             "settings": settings,
             "provenance": provenance,
@@ -51,15 +53,15 @@ class RunFolder:
             "inherited": [],
         }
         has_results = self.catalogue.exists() or (path / "units").exists()
-        if self._state_file.exists():
-            self._resume(has_results)
+        if (state := read_checked(self._state_copy)) or self._state_file.exists():
+            self._resume(state or self._state_file.read_bytes(), has_results)
         elif has_results:
             raise InputError(
                 f"{path} holds results but no run.json, so their settings are unknown. "
                 "Choose another --output."
             )
         for leftover in (*path.glob(".*.partial.*"), *path.glob("units/*/.*.partial.*")):
-            leftover.unlink()
+            leftover.unlink(missing_ok=True)
         self._save_state()
 
     @property
@@ -79,21 +81,23 @@ class RunFolder:
             yield
         finally:
             self.seconds[stage] = self.seconds.get(stage, 0) + time.perf_counter() - start
-            self._save_state()
+            with suppress(OSError):  # which would hide the stage's own error
+                self._save_state()
 
-    def _resume(self, has_results: bool) -> None:
+    def _resume(self, state: bytes, has_results: bool) -> None:
         try:
-            before = json.loads(self._state_file.read_text(encoding="utf-8"))
+            before = json.loads(state)
             self._state |= {name: before[name] for name in ("seconds", "inherited")}
+            old, provenance = before["settings"], before["provenance"]
         except (ValueError, KeyError, TypeError):
             raise InputError(
                 f"{self._state_file} is not a run's. Choose another --output."
             ) from None
-        old, new = before["settings"], self._state["settings"]
+        new = self._state["settings"]
         if differences(old, new).keys() & _MAY_RISE:
             self._state["inherited"] = UnitStore.of(self.path, "confirm").names()
         changes = conflicts(old, new, self._unused(old))
-        changes = changes or conflicts(before["provenance"], self._state["provenance"])
+        changes = changes or conflicts(provenance, self._state["provenance"])
         if changes and has_results:
             raise InputError(
                 f"{self.path} holds a run with other settings: {'; '.join(changes)}. "
@@ -110,8 +114,10 @@ class RunFolder:
         return unused - {"seed"} if (settings.get("mock") or {}).get("noise") else unused
 
     def _save_state(self) -> None:
+        state = json.dumps(self._state, indent=1).encode()
+        write_checked(self._state_copy, state)
         with replacing(self._state_file) as temporary:
-            temporary.write_text(json.dumps(self._state, indent=1), encoding="utf-8")
+            temporary.write_bytes(state)
 
 
 @contextmanager
@@ -126,8 +132,7 @@ def open_folder(
 def locked(path: Path) -> Iterator[None]:
     """Lock a run's folder. The system frees the lock when its holder dies, however that is."""
     try:
-        path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(path / "run.lock").acquire(timeout=1)
+        lock = FileLock(output_folder(path) / "run.lock").acquire(timeout=1)
     except Timeout:
         raise InputError(f"another run is writing to {path}. Wait for it, or stop it.") from None
     except OSError as error:
@@ -138,10 +143,6 @@ def locked(path: Path) -> Iterator[None]:
 
 def claim_folder(path: Path) -> Path:
     """Create a folder for files that are written once, refusing one that holds anything."""
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write to the folder {path}: {error.strerror}.") from None
-    if any(path.iterdir()):
+    if any(output_folder(path).iterdir()):
         raise InputError(f"{path} is not empty. Choose another --output.")
     return path.absolute()

@@ -8,6 +8,7 @@ from cosmogen_esr.arrays import Columns
 from cosmogen_esr.campaign.baselines import baseline
 from cosmogen_esr.cosmology.pretest import Criteria, pretest
 from cosmogen_esr.engines.calibration import coverage_of
+from cosmogen_esr.engines.columns import Status
 from cosmogen_esr.engines.registry import engine_for, fast_engine
 from cosmogen_esr.expressions.enumeration import enumerate_models
 from cosmogen_esr.expressions.formulas import Formulas
@@ -27,8 +28,11 @@ def enumerate_job(campaign: Campaign) -> Columns:
 
 
 def pretest_job(campaign: Campaign, formulas: Formulas) -> Columns:
+    """Return the pre-test's columns, with the status that they leave each model in."""
     criteria = Criteria(**campaign.pretest.model_dump())
-    return pretest(campaign.ansatz, formulas, campaign.parameters.priors, criteria)
+    outcome = pretest(campaign.ansatz, formulas, campaign.parameters.priors, criteria)
+    status = np.where(outcome["reason"], Status.REJECTED, Status.PENDING)
+    return outcome | {"status": status.astype(np.uint8)}
 
 
 def fit_job(campaign: Campaign, engine: EngineName, formulas: Formulas, chains: Path) -> Columns:

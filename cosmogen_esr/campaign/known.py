@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from cosmogen_esr.arrays import Columns
+from cosmogen_esr.cache import writing
 from cosmogen_esr.campaign.blocks import Block, groups
 from cosmogen_esr.campaign.pool import Pool
 from cosmogen_esr.campaign.population import Population
@@ -25,13 +27,13 @@ def indexed(population: Population, pool: Pool) -> Iterator[Callable[[Fingerprin
     folder.mkdir(parents=True, exist_ok=True)
     try:
         parts = enumerate(groups(population.blocks, _FILE_ROWS))
-        stems = pool.in_order(partial(_sort, blocks, folder / str(n)) for n, blocks in parts)
-        yield partial(_look_up, stems)
+        files = pool.in_order(partial(_sort, blocks, folder / str(n)) for n, blocks in parts)
+        yield partial(_look_up, files)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _sort(blocks: Sequence[Block], stem: Path) -> Path:
+def _sort(blocks: Sequence[Block], stem: Path) -> tuple[Path, np.dtype[Any]]:
     first = blocks[0].source()
     kinds = [(name, first[name].dtype, first[name].shape[1:]) for name in _FIELDS]
     size, start = sum(block.size for block in blocks), 0
@@ -42,15 +44,17 @@ def _sort(blocks: Sequence[Block], stem: Path) -> Path:
         for name in _FIELDS:
             records[name][rows] = table[name]
     order = np.argsort(keys)
-    np.save(stem.with_suffix(".keys.npy"), keys[order])
-    np.save(stem.with_suffix(".rows.npy"), records.take(order))
-    return stem
+    with writing(stem):
+        stem.with_suffix(".keys").write_bytes(keys[order].data)
+        stem.with_suffix(".rows").write_bytes(records.take(order).data)
+    return stem, records.dtype
 
 
-def _look_up(stems: Sequence[Path], wanted: Fingerprints) -> Columns:
+def _look_up(files: Sequence[tuple[Path, np.dtype[Any]]], wanted: Fingerprints) -> Columns:
     prints, records = [], []
-    for stem in stems:
-        keys, rows = (np.load(stem.with_suffix(x), "r") for x in (".keys.npy", ".rows.npy"))
+    for stem, record in files:
+        keys = np.memmap(stem.with_suffix(".keys"), np.uint64, "r")
+        rows = np.memmap(stem.with_suffix(".rows"), record, "r")
         first = np.searchsorted(keys, wanted)
         is_there = keys[np.minimum(first, len(keys) - 1)] == wanted
         first = first[is_there]

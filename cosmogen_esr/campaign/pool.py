@@ -5,11 +5,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from queue import SimpleQueue
 from typing import Generic, TypeVar, cast
 
+import mpi4py
 import numba
 from threadpoolctl import threadpool_limits
 
@@ -138,11 +139,20 @@ def open_pool() -> Iterator[Pool | None]:
     _check_mpi(launched)
     from mpi4py import MPI
     from mpi4py.futures import MPICommExecutor
+    from mpi4py.run import set_abort_status
 
-    with threadpool_limits(1), MPICommExecutor() as ranks, ThreadPoolExecutor(1) as own_core:
+    with threadpool_limits(1), ExitStack() as stack:
         try:
-            others = [cast(Executor, ranks)] * (MPI.COMM_WORLD.size - 1)
-            yield None if ranks is None else Pool([own_core, *others])
+            ranks = stack.enter_context(MPICommExecutor())  # the others do all their work in here
+        except BaseException:
+            set_abort_status(1)  # or this rank's exit would wait for those that wait for it
+            raise
+        if ranks is None:
+            yield None
+            return
+        own_core = stack.enter_context(ThreadPoolExecutor(1))
+        try:
+            yield Pool([own_core, *[cast(Executor, ranks)] * (MPI.COMM_WORLD.size - 1)])
         except KeyboardInterrupt:
             MPI.COMM_WORLD.Abort(1)  # the others were interrupted too, and may never answer
 
@@ -152,6 +162,8 @@ def _check_mpi(launched: int | None) -> None:
         "Use the mpirun of the MPI that mpi4py loads: install `cosmogen-esr[mpich]` and use the "
         "mpirun beside cosmogen-esr or, on a cluster, load its MPI and uninstall the mpich package."
     )
+    # An exception would end only the thread that sends the jobs, and the run would wait for ever.
+    mpi4py.rc(errors="fatal")
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError):

@@ -1,24 +1,27 @@
 """Check what can be checked at once, then get the data, CLASS and a calibration."""
 
+import warnings
+import zipfile
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from cosmogen_esr.cache import cache_folder
+from cosmogen_esr.cache import cache_folder, cache_path
 from cosmogen_esr.campaign.baselines import baseline_priors
 from cosmogen_esr.campaign.calibrating import calibrate, calibrate_coupling, tabulate_transfer
 from cosmogen_esr.campaign.jobs import compile_job
 from cosmogen_esr.campaign.pool import Pool
-from cosmogen_esr.cosmology.parameters import NEUTRINO_MASS
-from cosmogen_esr.engines.calibration import Coverage, coverage_of
+from cosmogen_esr.cosmology.parameters import NAMES, NEUTRINO_MASS, PLANCK
+from cosmogen_esr.engines.calibration import Coverage, coverage_of, load_calibration
 from cosmogen_esr.engines.class_build import check_tools, class_identity, ensure_class, is_built
 from cosmogen_esr.engines.class_solver import ClassSolver, shared_input
 from cosmogen_esr.engines.coupling import coupling_key
 from cosmogen_esr.engines.data import planted
 from cosmogen_esr.engines.montepython.checkout import find_checkout
-from cosmogen_esr.engines.transfer import TransferRange, transfer_range
+from cosmogen_esr.engines.transfer import TransferRange, load_transfer, transfer_range
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.likelihoods.registry import (
     REGISTRY,
@@ -29,7 +32,7 @@ from cosmogen_esr.likelihoods.registry import (
     replaced_by_montepython,
     shear_name,
 )
-from cosmogen_esr.progress import Progress
+from cosmogen_esr.progress import Progress, no_progress
 from cosmogen_esr.settings.choices import EngineName, Perturbations
 from cosmogen_esr.settings.schema import CLASS_TIME_LIMIT, Campaign
 
@@ -81,12 +84,32 @@ def check(campaign: Campaign, engines: Collection[EngineName], one_model: bool =
     if "montepython" in engines:
         replaced_by_montepython(campaign)
         find_checkout(campaign.montepython)
+    _discard_damaged_tables(campaign)
     if _needs_class(campaign, engines):
         check_tools()
     if engines:
         ensure_data(campaign)
     if campaign.mock:
         planted(campaign, campaign.mock)
+
+
+def _discard_damaged_tables(campaign: Campaign) -> None:
+    coverage = coverage_of(campaign)
+    _discard_if_damaged(coverage.file, partial(load_calibration, coverage))
+    if shear_name(campaign):
+        covered = transfer_range(campaign)
+        _discard_if_damaged(covered.file, partial(load_transfer, covered))
+
+
+def _discard_if_damaged(file: Path, load: Callable[[], object]) -> None:
+    """Delete an .npz of the cache that fails its checksums, so that it is made again."""
+    if not (file.is_relative_to(cache_path("calibrations")) and file.exists()):
+        return
+    with file.open("rb") as stored, suppress(Exception):  # damage raises errors of many kinds
+        if zipfile.ZipFile(stored).testzip() is None:
+            load()
+            return
+    file.unlink(missing_ok=True)
 
 
 def build_class(progress: Progress, source: Path | None = None) -> Path:
@@ -97,9 +120,19 @@ def build_class(progress: Progress, source: Path | None = None) -> Path:
 
 def ensure_calibration(campaign: Campaign, pool: Pool, progress: Progress) -> None:
     coverage = coverage_of(campaign)
-    if not coverage.file.exists():
-        progress("Calibrating the fast engine for these settings (once)", 0, 0)
-        _calibrate(coverage, campaign.class_time_limit, coverage.cached_file, pool, progress)
+    if coverage.file.exists():
+        return
+    far = [name for name, x, y in zip(NAMES, coverage.centre, PLANCK, strict=True) if x != y]
+    far += ["neutrino_mass"] * (coverage.neutrino_mass != NEUTRINO_MASS)
+    notice = (
+        f"No calibration of the fast engine covers this {' and '.join(far)}, so one is made now "
+        f"and cached: {coverage.runs} runs of CLASS, about 15 CPU-minutes. "
+        "`evaluate` and `fit` need none with --engine class."
+    )
+    if progress is no_progress:  # a script must still hear of so long a wait
+        warnings.warn(notice, stacklevel=1)
+    progress(notice, 0, 0)
+    _calibrate(coverage, campaign.class_time_limit, coverage.cached_file, pool, progress)
 
 
 def _calibrate(
@@ -115,7 +148,8 @@ def ensure_transfer(campaign: Campaign, pool: Pool, progress: Progress) -> None:
     if shear_name(campaign):
         covered = transfer_range(campaign)
         if not covered.file.exists():
-            progress("Tabulating the matter spectrum for these settings (once)", 0, 0)
+            cost = f"once: {len(covered.runs)} runs of CLASS, about 2 CPU-minutes"
+            progress(f"Tabulating the matter spectrum for these settings ({cost})", 0, 0)
             build_class(progress)
             tabulate_transfer(covered, campaign.class_time_limit, covered.file, pool, progress)
 
@@ -176,6 +210,8 @@ def remake_calibration(
         solver = ClassSolver(shared_input("ppf", NEUTRINO_MASS), CLASS_TIME_LIMIT)
         calibrate_coupling(solver, target, pool, progress)
     elif of_transfer:
+        if perturbations != "ppf":
+            raise InputError("--transfer does not go with --perturbations none.")
         build_class(progress)
         tabulate_transfer(TransferRange(), CLASS_TIME_LIMIT, target, pool, progress)
     else:

@@ -8,16 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from cosmogen_esr.arrays import Columns
 from cosmogen_esr.campaign import jobs
 from cosmogen_esr.campaign.blocks import Block, Shelf, Summary, add_unit, summary_of
 from cosmogen_esr.campaign.population import Context, Population, baseline_units, fitting, name_of
 from cosmogen_esr.campaign.units import Unit
 from cosmogen_esr.catalogue.results import taken
 from cosmogen_esr.engines.columns import Status
-from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.settings.choices import Stage
-from cosmogen_esr.settings.schema import Campaign
 
 
 def pretest(context: Context, population: Population) -> None:
@@ -31,13 +28,6 @@ def screen(context: Context, population: Population) -> None:
             part for block in population.blocks for part in _split(shelf, block)
         ]
     _advance(context, population, "screen", baseline_units(shelf, "screen", engine))
-
-
-def pretest_job(campaign: Campaign, formulas: Formulas) -> Columns:
-    """Return the pre-test's columns, with the status that they leave each model in."""
-    outcome = jobs.pretest_job(campaign, formulas)
-    status = np.where(outcome["reason"], Status.REJECTED, Status.PENDING)
-    return outcome | {"status": status.astype(np.uint8)}
 
 
 def _split(shelf: Shelf, block: Block) -> Iterator[Block]:
@@ -112,7 +102,7 @@ def _compute(shelf: Shelf, block: Block, stage: Stage) -> Summary:
     rows = np.flatnonzero(table.columns["status"] == Status.PENDING)
     formulas = campaign.formulas(table.columns["codes"][rows])
     if stage == "pretest":
-        unit = pretest_job(campaign, formulas)
+        unit = jobs.pretest_job(campaign, formulas)
     else:
         name = name_of(campaign, table.columns, rows[0])
         unit = fitting(shelf, name, campaign.screen.engine, formulas).compute()

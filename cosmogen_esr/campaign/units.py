@@ -2,7 +2,6 @@
 
 import json
 import struct
-import uuid
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from cosmogen_esr.arrays import Columns
+from cosmogen_esr.cache import replacing
 from cosmogen_esr.campaign.pool import Pool
 from cosmogen_esr.engines.columns import Status
 from cosmogen_esr.inference.ranking import is_confirmed
@@ -54,10 +54,12 @@ class UnitStore:
             listed.append((title, column.dtype.str, column.shape, *checks))
         index = json.dumps(listed).encode()
         self.folder.mkdir(parents=True, exist_ok=True)
-        temporary = self.folder / f".{uuid.uuid4().hex}.partial.unit"
-        with temporary.open("wb") as file:
-            file.writelines([_PREFACE.pack(len(index), zlib.crc32(index)), index, *contents])
-        temporary.replace(self.folder / f"{name}.unit")
+        preface = _PREFACE.pack(len(index), zlib.crc32(index))
+        with (
+            replacing(self.folder / f"{name}.unit", is_durable=False) as temporary,
+            temporary.open("wb") as file,
+        ):
+            file.writelines([preface, index, *contents])
 
     def load(
         self, name: str, only: Collection[str] | None = None, with_rows: bool = True

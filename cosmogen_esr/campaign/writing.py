@@ -17,7 +17,7 @@ from cosmogen_esr.campaign.folder import RunFolder
 from cosmogen_esr.campaign.pool import Pool, local_pool
 from cosmogen_esr.campaign.population import Amendment, Population
 from cosmogen_esr.catalogue.assembly import Jobs, write_catalogue
-from cosmogen_esr.catalogue.format import Header, open_file, read_header
+from cosmogen_esr.catalogue.format import Header, open_file, read_header, readable
 from cosmogen_esr.catalogue.results import Results, joined, layout, taken
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.engines.calibration import Coverage, coverage_of
@@ -93,7 +93,7 @@ class Writer:
         self._campaign, self._provenance = campaign, provenance
         self._folder, self._pool = folder, pool
         try:
-            with open_file(folder.catalogue) as file:
+            with open_file(folder.catalogue) as file, readable(file):
                 is_finished = not read_header(file).unfinished
         except InputError:
             is_finished = False

@@ -12,7 +12,7 @@ import numpy as np
 
 from cosmogen_esr.arrays import Columns, IntArray
 from cosmogen_esr.cache import replacing
-from cosmogen_esr.catalogue.chunks import CHUNK_ROWS, Chunks, new_file, reserve
+from cosmogen_esr.catalogue.chunks import CHUNK_ROWS, Chunks, reserve, writable
 from cosmogen_esr.catalogue.format import FORMAT, LABELS, PROGRAM, Header
 from cosmogen_esr.catalogue.residuals import ResidualsOf, write_residuals
 from cosmogen_esr.catalogue.results import Results
@@ -56,7 +56,7 @@ def write_catalogue(
     """Replace the file whole, so that a reader or a kill never meets half of one."""
     by, like = header.campaign["rank_by"], models.like()
     with replacing(path.absolute()) as temporary:
-        with new_file(temporary) as file:
+        with writable(temporary, "w") as file:
             file.attrs.update(program=PROGRAM, format=FORMAT)
             file.attrs.update({name: json.dumps(value) for name, value in asdict(header).items()})
             file["reasons"] = np.array(models.reasons, h5py.string_dtype())
@@ -64,7 +64,7 @@ def write_catalogue(
             of_baselines = _reserve_table(file, "baselines", baselines.like(), len(baselines))
         run(_pieces(temporary, models, like, places))
         _in_turn(_pieces(temporary, baselines, baselines.like(), of_baselines))
-        with h5py.File(temporary, "r+", locking=False) as file:
+        with writable(temporary, "r+") as file:
             if not header.unfinished:  # it can take a minute, which no reader should have to spend
                 ranks = place_of(baselines.columns, StoredTable(file["models"]), by)
                 file["baselines"].create_dataset("rank", data=ranks, fletcher32=True)

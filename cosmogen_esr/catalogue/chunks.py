@@ -6,11 +6,11 @@ then write theirs in place, each with its checksum.
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import h5py
 import numpy as np
@@ -25,25 +25,41 @@ _PAGE = 4096
 
 
 class _SparseFile(io.FileIO):
-    """Leaves a hole for zeros at its end, so that laying out the chunks does not write them."""
+    """Leaves a hole for zeros at its end, so that laying out the chunks does not write them.
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path, "w+")
-        self._end, self._zeros = 0, b""
+    It also keeps a failed write from HDF5, which cannot close a file after one, and then crashes.
+    """
+
+    def __init__(self, path: Path, mode: str) -> None:
+        super().__init__(path, mode)
+        self._end, self._zeros = os.fstat(self.fileno()).st_size, b""
+        self.error: OSError | None = None
 
     def write(self, data: Any, /) -> int:
         start, size = self.tell(), len(data)
         self._zeros = self._zeros.ljust(size, b"\0")
         if start < self._end or not self._zeros.startswith(data):
-            _write_all(self.fileno(), bytes(data), start)
+            self._attempt(_write_all, bytes(data), start)
             self._end = max(self._end, start + size)
         self.seek(start + size)
         return size
 
+    def truncate(self, size: int | None = None, /) -> int:
+        self._attempt(os.ftruncate, size)
+        return size or 0
+
     def readinto(self, buffer: Any, /) -> int:
         """The last hole is not part of the file until HDF5 closes it, and sets its length."""
-        memoryview(buffer).cast("B")[:] = self.read(len(buffer)).ljust(len(buffer), b"\0")
-        return len(buffer)
+        view = memoryview(buffer).cast("B")
+        count = super().readinto(view) or 0
+        view[count:] = bytes(len(view) - count)
+        return len(view)
+
+    def _attempt(self, change: Callable[..., None], *arguments: Any) -> None:
+        try:
+            change(self.fileno(), *arguments)
+        except OSError as error:
+            self.error = self.error or error.with_traceback(None)  # its frames hold HDF5's buffer
 
 
 def _write_all(descriptor: int, content: bytes, offset: int) -> None:
@@ -53,11 +69,16 @@ def _write_all(descriptor: int, content: bytes, offset: int) -> None:
 
 
 @contextmanager
-def new_file(path: Path) -> Iterator[Any]:
-    """Create a file in which no two large chunks share a page, for network file systems' sake."""
+def writable(path: Path, mode: Literal["w", "r+"]) -> Iterator[Any]:
+    """Open a file in which no two large chunks share a page, for network file systems' sake."""
     alignment = {"alignment_threshold": CHUNK_ROWS, "alignment_interval": _PAGE}
-    with _SparseFile(path) as sparse, h5py.File(sparse, "w", **alignment) as file:
-        yield file
+    with _SparseFile(path, "w+" if mode == "w" else mode) as sparse:
+        try:
+            with h5py.File(sparse, mode, **alignment) as file:
+                yield file
+        finally:
+            if sparse.error:
+                raise sparse.error
 
 
 def _storage(chunk_rows: int, shape: tuple[int, ...]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Progress bars on standard error, with the time left."""
 
+import os
 import sys
 from typing import TYPE_CHECKING, NoReturn, Self
 
@@ -15,8 +16,15 @@ class ProgressBars:
         self._last: tuple[str, int, int] | None = None
 
     def __call__(self, task: str, done: int, total: int) -> None:
+        try:
+            self._draw(task, done, total)
+        except OSError:  # a closed pipe or a full log is no reason to end a run
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+
+    def _draw(self, task: str, done: int, total: int) -> None:
         from tqdm import tqdm  # not at the top, where every command would wait for it
 
+        tqdm.monitor_interval = 0  # its thread would wait for ever for the lock of a failed draw
         if total == 0:
             tqdm.write(task, file=sys.stderr)
             return
@@ -30,6 +38,7 @@ class ProgressBars:
                 total=total,
                 ncols=80,
                 smoothing=0,
+                miniters=1,
                 mininterval=0.2 if sys.stderr.isatty() else 1,
                 bar_format="{l_bar}{bar}| {n:,}/{total:,} [{elapsed}, {remaining} left]",
             )

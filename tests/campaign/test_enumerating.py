@@ -94,12 +94,3 @@ def test_a_file_that_was_cut_short_is_an_error(tmp_path):
     found.columns["family"].path.write_bytes(bytes(8))
     with pytest.raises(CosmogenError, match="cut short"):
         found.read(0, len(found))
-
-
-@pytest.mark.parametrize("name", ["family", "counts.json"])
-def test_a_damaged_enumeration_is_made_again(tmp_path, name):
-    enumerate_stage(campaign_to(5), tmp_path, DyingPool(10**6), no_progress)
-    [path] = tmp_path.glob(f"*/{name}")
-    path.write_bytes(bytes(path.stat().st_size))
-    found = enumerate_stage(campaign_to(5), tmp_path, DyingPool(10**6), no_progress)
-    assert_is_whole(found, campaign_to(5))

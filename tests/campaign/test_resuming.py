@@ -28,29 +28,6 @@ def kill_after(command, folder, units):
     process.wait()
 
 
-def test_killed_run_resumes_on_other_ranks_to_the_same_catalogue(tmp_path):
-    options = ["--until", "screen", "--set", "max_complexity=9"]
-    cosmogen_esr.run("tensions", tmp_path / "whole", until="screen", overrides=["max_complexity=9"])
-    command = run_command(tmp_path / "killed é", *options)
-    kill_after([*mpirun(2), *command], tmp_path / "killed é/units/screen", 3)
-    assert not (tmp_path / "killed é/catalogue.h5").exists()
-    finished = subprocess.run([*mpirun(3), *command], capture_output=True, text=True, check=True)
-    assert_same_catalogue(tmp_path / "whole", tmp_path / "killed é")
-    assert cosmogen_esr.open_catalogue(tmp_path / "killed é").header.ranks == 3
-    assert finished.stdout.count("ΛCDM:") == 1
-    assert "left]" in finished.stderr
-
-
-@pytest.mark.slow
-def test_run_killed_while_class_confirms_resumes_to_the_same_catalogue(tmp_path):
-    options = ["--set", "max_complexity=5", "--set", "confirm.top=2"]
-    subprocess.run(run_command(tmp_path / "whole", *options), check=True)
-    command = run_command(tmp_path / "killed", *options)
-    kill_after([*mpirun(2), *command], tmp_path / "killed/units/confirm", 2)
-    subprocess.run([*mpirun(1), *command], check=True)
-    assert_same_catalogue(tmp_path / "whole", tmp_path / "killed")
-
-
 @pytest.mark.slow
 def test_kernels_give_the_same_bits_freshly_compiled_and_loaded(screened, tmp_path):
     environment = os.environ | {"COSMOGEN_ESR_CACHE": str(tmp_path / "cache")}
@@ -82,17 +59,6 @@ def test_open_mpi_starts_class_and_gives_the_catalogue_of_mpich(tmp_path):
     catalogue = cosmogen_esr.open_catalogue(tmp_path / "open")
     assert (catalogue.header.ranks, catalogue.top(1)[0].engine) == (3, "class")
     assert_same_catalogue(tmp_path / "mpich", tmp_path / "open")
-
-
-def test_a_damaged_unit_is_done_again(screened, tmp_path):
-    shutil.copytree(screened, tmp_path / "run")
-    cut, flipped = sorted((tmp_path / "run/units/screen").iterdir())[:2]
-    cut.write_bytes(cut.read_bytes()[:500])
-    data = bytearray(flipped.read_bytes())
-    data[-100] ^= 1
-    flipped.write_bytes(data)
-    cosmogen_esr.run("tensions", tmp_path / "run", until="screen", overrides=SMALL)
-    assert_same_catalogue(screened, tmp_path / "run")
 
 
 @pytest.mark.parametrize(

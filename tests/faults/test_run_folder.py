@@ -1,0 +1,133 @@
+"""A run's folder on a disk that fills up, or with a file that is damaged."""
+
+import shutil
+
+import pytest
+
+from cosmogen_esr.campaign import known, writing
+from cosmogen_esr.campaign.folder import RunFolder
+from cosmogen_esr.catalogue.catalogue import Catalogue
+from cosmogen_esr.report import page
+from tests.support import assert_same_catalogue
+
+SETTINGS = ["max_complexity=6", "confirm.top=1", "refine.generations=1", "refine.offspring=16"]
+PAGE = 4096
+
+
+@pytest.fixture
+def run(cli, stand_in, monkeypatch):
+    stand_in(lambda *_: 0.1)
+    monkeypatch.setattr(page, "write_report", lambda _, file: page.write_text(file, ["a page"]))
+    options = [part for setting in SETTINGS for part in ("--set", setting)]
+    return lambda folder: cli("run", "tensions", "--output", folder, *options)
+
+
+@pytest.fixture
+def whole(run, tmp_path_factory):
+    folder = tmp_path_factory.getbasetemp() / "undisturbed"
+    assert folder.exists() or run(folder)[0] == 0
+    return folder
+
+
+def units_of(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.glob("units/*/*.unit")}
+
+
+def assert_stopped_by_a_full_disk(outcome, folder, file):
+    status, _, messages = outcome
+    assert (status, messages.count("cosmogen-esr:")) == (1, 1)
+    assert f"cosmogen-esr: {folder / file}" in messages
+    assert "No space left on device. Make room there. Finished work is kept" in messages
+    assert not list(folder.rglob("*.partial*"))
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "stage", "room", "file"),
+    [
+        (RunFolder, "_save_state", None, 0, ".run.checked"),
+        (RunFolder, "timing", "enumerate", 12 * PAGE, "units/enumerate"),
+        (RunFolder, "timing", "pretest", PAGE, "units/pretest"),
+        (RunFolder, "timing", "screen", 5 * PAGE, "units/screen"),
+        (known, "_sort", None, 0, "units/index"),
+        (known, "_look_up", None, 0, "units/refine"),
+        (writing.Writer, "snapshot", "confirm", 3 * PAGE, "catalogue.h5"),
+        (RunFolder, "timing", "confirm", 5 * PAGE, "units/confirm"),
+        (RunFolder, "timing", "catalogue", 3 * PAGE, "catalogue.h5"),
+        (page, "write_report", None, 0, "report.html"),
+    ],
+    ids=lambda x: x if isinstance(x, str) else "",
+)
+def test_a_disk_that_fills_is_one_message_and_the_run_resumes(
+    run, whole, disk, monkeypatch, owner, name, stage, room, file
+):
+    real, folder = getattr(owner, name), disk.path / "run"
+
+    def filling(*arguments, **options):
+        if stage is None or stage in arguments:
+            disk.fill(but=room)
+        return real(*arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(owner, name, filling)
+        assert_stopped_by_a_full_disk(run(folder), folder, file)
+    finished = units_of(folder)
+    disk.clear()
+    assert run(folder)[0] == 0
+    assert finished.items() <= units_of(folder).items()
+    assert_same_catalogue(whole, folder)
+
+
+@pytest.mark.parametrize("step", [16, pytest.param(1, marks=pytest.mark.slow)])
+def test_a_catalogue_stays_wherever_its_successor_runs_out_of_room(
+    run, whole, disk, monkeypatch, step
+):
+    """HDF5 lays it out, the workers fill it, and HDF5 adds to it."""
+    folder = shutil.copytree(whole, disk.path / "run")
+    before = (folder / "catalogue.h5").read_bytes()
+
+    def write_catalogue(path, *arguments, real=writing.write_catalogue):
+        real(spare := disk.path / "spare.h5", *arguments)
+        pages = spare.stat().st_blocks * 512 // PAGE
+        for room in range(pages - 1, -1, -step):
+            disk.fill(but=room * PAGE)
+            with pytest.raises(OSError, match=r"No space left on device: .*catalogue\.h5"):
+                real(path, *arguments)
+        print(f"{pages} pages")
+
+    monkeypatch.setattr(writing, "write_catalogue", write_catalogue)
+    assert run(folder)[0] == 0
+    assert (disk.path / "spare.h5").exists()
+    assert (folder / "catalogue.h5").read_bytes() == before
+    assert not list(folder.glob(".*.partial*"))
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        *(f"units/{stage}/*.unit" for stage in ("pretest", "screen", "refine", "confirm")),
+        *("run.json", ".run.checked", "catalogue.h5"),
+    ],
+)
+def test_a_damaged_file_is_made_again(run, whole, tmp_path, damage, pattern):
+    folder = shutil.copytree(whole, tmp_path / "run")
+    damaged = min(folder.glob(pattern))
+    sound = {path: when for path, when in units_of(folder).items() if path != damaged}
+    damage(damaged)
+    assert run(folder)[0] == 0
+    assert sound.items() <= units_of(folder).items()
+    assert_same_catalogue(whole, folder)
+
+
+def test_a_unit_that_is_damaged_during_a_run_is_one_message(run, whole, tmp_path, monkeypatch):
+    def damaging(folder, stage, real=RunFolder.timing):
+        if stage == "catalogue":
+            (tmp_path / "units/screen/0.unit").write_bytes(b"")
+        return real(folder, stage)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(RunFolder, "timing", damaging)
+        status, _, messages = run(tmp_path)
+    assert (status, messages.count("cosmogen-esr: work unit 0 in")) == (1, 1)
+    assert Catalogue(tmp_path).unfinished
+    assert run(tmp_path)[0] == 0
+    assert_same_catalogue(whole, tmp_path)
