@@ -1,6 +1,7 @@
 """Conditions such as `complexity <= 9 and H0 > 71`. They are parsed, and never run as code."""
 
 import ast
+import keyword
 import operator
 import re
 from collections.abc import Callable, Mapping
@@ -12,13 +13,14 @@ import numpy as np
 from cosmogen_esr.arrays import BoolArray
 from cosmogen_esr.catalogue.values import Flags, Labels, Value, public_name
 from cosmogen_esr.engines.columns import EDGE_BITS
-from cosmogen_esr.errors import InputError, unknown_name
+from cosmogen_esr.errors import InputError, shown, unknown_name
 
 MAX_LENGTH = 1000
 MAX_NESTING = 50
-_SHOWN_LENGTH = 60
 _EXAMPLE = 'Write one such as "complexity <= 9 and H0 > 71".'
-_PASTED = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", "−": "-", "\n": " "})
+_PASTED = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!="}) | str.maketrans(
+    "−–×‘’“”\n\r\u00a0", "--*''\"\"   "
+)
 
 _Function = Callable[..., Any]
 _ARITHMETIC: dict[type, _Function] = {
@@ -61,7 +63,15 @@ class _Truth(NamedTuple):
 
 
 def _typable(name: str) -> str:
-    return re.sub(r"[^\w.]", "_", name)
+    """Return a column's name as a filter can hold it. That of a user's table can be anything."""
+    plain, (group, _, member) = re.sub(r"[^\w.]", "_", name), name.partition(".")
+    if all(x.isidentifier() and not keyword.iskeyword(x) for x in plain.split(".")):
+        return plain
+    return f"{group}[{member!r}]"
+
+
+def _quoted(node: ast.expr) -> str:
+    return shown(ast.unparse(node))
 
 
 class Filter:
@@ -95,9 +105,7 @@ class Filter:
             self._refuse(f"this is not a condition. {_EXAMPLE}")
 
     def _refuse(self, cause: str) -> NoReturn:
-        shown = "".join(x if x.isprintable() else " " for x in self._text[:_SHOWN_LENGTH])
-        more = "..." if len(self._text) > _SHOWN_LENGTH else ""
-        raise InputError(f'filter "{shown}{more}": {cause}')
+        raise InputError(f'filter "{shown(self._text)}": {cause}')
 
     def _truth(self, node: ast.expr) -> _Truth:
         match node:
@@ -114,7 +122,7 @@ class Filter:
             return _Truth.of(value.bits != 0)
         if isinstance(value, np.ndarray) and value.dtype == np.bool_:
             return _Truth.of(value)
-        self._refuse(f"{ast.unparse(node)} is not true or false. {_EXAMPLE}")
+        self._refuse(f"{_quoted(node)} is not true or false. {_EXAMPLE}")
 
     def _comparison(self, left: ast.expr, sign: type, right: ast.expr) -> _Truth:
         if sign in _NEGATIONS:
@@ -130,7 +138,7 @@ class Filter:
         return _Truth.of(_COMPARISONS[sign](x, y), ~(np.isnan(x) | np.isnan(y)))
 
     def _text_match(self, text: str, sign: type, node: ast.expr) -> Any:
-        column, name = self._value(node), ast.unparse(node)
+        column, name = self._value(node), _quoted(node)
         if isinstance(column, Flags) and sign is ast.In:
             if text not in EDGE_BITS:
                 self._refuse(unknown_name("parameter", text, EDGE_BITS))
@@ -150,7 +158,7 @@ class Filter:
     def _number(self, node: ast.expr) -> Any:
         value = self._value(node)
         if isinstance(value, Labels | Flags) or value.dtype.kind == "S":
-            name = ast.unparse(node)
+            name = _quoted(node)
             form = f"'D' in {name}" if isinstance(value, Flags) else f"{name} == 'text'"
             self._refuse(f"{name} is not a number. Compare it with a text in quotes: {form}.")
         return value.astype(np.float64, copy=False)
@@ -161,9 +169,9 @@ class Filter:
                 return np.float64(number)
             case ast.Name(name):
                 return self._column(name)
-            case ast.Attribute(ast.Name(group), name) | ast.Subscript(
-                ast.Name(group), ast.Constant(str(name))
-            ):
+            case ast.Attribute(ast.Name() | ast.Attribute()):
+                return self._column(public_name(ast.unparse(node).replace(".", "/", 1)))
+            case ast.Subscript(ast.Name(group), ast.Constant(str(name))):
                 return self._column(public_name(f"{group}/{name}"))
             case ast.UnaryOp(sign, part) if type(sign) in _ARITHMETIC:
                 return _ARITHMETIC[type(sign)](self._number(part))
@@ -172,7 +180,7 @@ class Filter:
             case ast.Call(ast.Name("abs"), [part], []):
                 return np.abs(self._number(part))
         self._refuse(
-            f"{ast.unparse(node)[:_SHOWN_LENGTH]} cannot be used. A filter has columns, numbers, "
+            f"{_quoted(node)} cannot be used. A filter has columns, numbers, "
             '+ - * / **, abs(), comparisons, "and", "or" and "not".'
         )
 

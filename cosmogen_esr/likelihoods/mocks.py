@@ -7,6 +7,8 @@ import numpy as np
 from cosmogen_esr.arrays import FloatArray
 from cosmogen_esr.likelihoods.likelihood import Likelihood
 
+_REACH = 0.25  # in the residual; a longer chord of the skewed table would be too flat
+
 
 def mocked(
     label: str,
@@ -31,7 +33,7 @@ def mocked(
 
 
 def _as_gaussian(likelihood: Likelihood, observables: FloatArray) -> Likelihood:
-    """Take each error from the table's slope within one residual of the prediction.
+    """Take each error from the table's slope at the prediction.
 
     The slope at the table's peak would not do: cosmic variance grows with the power, and half of
     Planck's multipoles peak at none.
@@ -40,7 +42,7 @@ def _as_gaussian(likelihood: Likelihood, observables: FloatArray) -> Likelihood:
     widths = []
     for place, residuals in zip(places, np.maximum.accumulate(likelihood.table, 1), strict=True):
         middle = np.interp(place, np.arange(len(residuals)), residuals)
-        ends = np.clip(middle + np.array([-1.0, 1.0]), residuals[0], residuals[-1])
+        ends = np.clip(middle + np.array([-_REACH, _REACH]), residuals[0], residuals[-1])
         low, high = np.interp(ends, residuals, np.arange(len(residuals)))
         widths.append((high - low) / (ends[1] - ends[0]))
     return Likelihood(likelihood.window, likelihood.data, likelihood.cholesky * np.array(widths))

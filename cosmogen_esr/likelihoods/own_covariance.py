@@ -58,8 +58,12 @@ def _cells_by_row(sheet: Sheet, size: int) -> Iterator[tuple[int, list[str]]]:
     body = dropwhile(lambda numbered: _is_title(numbered[1]), islice(lines, MAX_TITLE))
     if (first := next(body, None)) is None:
         raise InputError(f"{sheet.file} has no row of numbers in its first {MAX_TITLE} rows.")
-    counts = {d: _numbers_in(first[1], d) for d in DELIMITERS}
-    delimiter = max(counts, key=lambda d: (counts[d] == size, counts[d], len(cells(first[1], d))))
+
+    def merit(delimiter: str) -> tuple[bool, int, int, int]:
+        count, found = _numbers_in(first[1], delimiter), cells(first[1], delimiter)
+        return count == size, count, len(found), -len("".join(found))  # "2," is 2 and a gap
+
+    delimiter = max(DELIMITERS, key=merit)
     return ((row, cells(line, delimiter)) for row, line in chain([first], lines))
 
 

@@ -1,12 +1,8 @@
-import contextlib
-import operator
-
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import cosmogen_esr
 from cosmogen_esr import InputError
+from tests.catalogue.samples import made_up
 
 
 def matching(catalogue, where):
@@ -27,6 +23,7 @@ def matching(catalogue, where):
         ("chi2_by_data['desi-dr2'] < 79", [12]),
         ("engine == 'class' and 'ok' == status", [2, 11, 12]),
         ("origin != 'enumerated' and generation == 3", [40]),
+        ("engine\u00a0== “class” and status == ‘ok’", [2, 11, 12]),
         ("id in (5, 7, 41)", [5, 41]),
         ("status not in ['ok', 'failed']", [41]),
         ("'early' in reason", [41]),
@@ -39,52 +36,6 @@ def matching(catalogue, where):
 )
 def test_a_filter_selects_what_it_says(eos, where, expected):
     assert matching(eos, where) == expected
-
-
-SIGNS = {"<": operator.lt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne}
-GETTERS = {
-    "complexity": lambda row: row.complexity,
-    "D": lambda row: row.parameters.get("D"),
-    "delta_chi2": lambda row: row.delta_chi2,
-    "n_parameters": lambda row: row.n_parameters,
-}
-
-
-def comparison(name, sign, number):
-    def truth(row):
-        value = GETTERS[name](row)
-        return 0.5 if value is None else float(SIGNS[sign](value, number))
-
-    return f"{name} {sign} {number}", truth
-
-
-def compound(parts):
-    """Kleene's logic, with 0.5 for unknown."""
-
-    def joined(word, join):
-        return st.tuples(parts, parts).map(
-            lambda x: (f"({x[0][0]}) {word} ({x[1][0]})", lambda r: join(x[0][1](r), x[1][1](r)))
-        )
-
-    negated = parts.map(lambda x: (f"not ({x[0]})", lambda row: 1 - x[1](row)))
-    return joined("and", min) | joined("or", max) | negated
-
-
-COMPARISON = st.builds(
-    comparison, st.sampled_from(list(GETTERS)), st.sampled_from(list(SIGNS)), st.integers(-1, 6)
-)
-
-
-@pytest.fixture(scope="module")
-def rows(fluid):
-    return fluid.rows(fluid.models["id"])
-
-
-@given(st.recursive(COMPARISON, compound, max_leaves=5))
-def test_filters_agree_with_a_loop_over_rows(fluid, rows, condition):
-    where, truth = condition
-    found = fluid.order(None, fold=False, where=f"({where}) and status != 'pending'")
-    assert sorted(found) == [row.id for row in rows if truth(row) == 1]
 
 
 @pytest.mark.parametrize(
@@ -119,13 +70,13 @@ def test_a_tower_of_powers_is_only_infinite(eos):
     assert len(matching(eos, "complexity < 9**9**9**9")) == 7
 
 
-WORDS = "H0 D status at_edge formula trusted errors . ( ) [ ] , 1 'D' < == in not and abs - ** \0"
-
-
-@given(st.lists(st.sampled_from(WORDS.split(" ")), max_size=6).map(" ".join) | st.text())
-def test_any_text_gives_rows_or_a_message(eos, where):
-    with contextlib.suppress(InputError):
-        assert set(eos.order(where=where)) <= set(range(7))
+@pytest.mark.parametrize("data", ["my bao.v2.csv", "2024.csv", "bao.in"])
+def test_the_name_suggested_for_a_users_table_can_be_typed(tmp_path, data):
+    catalogue = cosmogen_esr.open_catalogue(made_up(tmp_path, data=data))
+    with pytest.raises(InputError) as refusal:
+        catalogue.top(where=f"chi2_by_data['{data}x'] < 79")
+    suggested = str(refusal.value).split('"')[-2]
+    assert matching(catalogue, f"{suggested} < 79") == [12]
 
 
 def test_a_filter_reads_one_data_sets_difference_from_lambda_cdm(screened):

@@ -3,71 +3,27 @@
 import random
 from collections import defaultdict
 from contextlib import suppress
-from functools import cache
 
-import numpy as np
 import pytest
 
 from tests.expressions import oracle
-from tests.expressions.spaces import FLUID, GRAMMAR, PLAIN, SIGNED, catalogue, find, texts
-
-GRID = (1e-5, 1e-4, 1e-3, 0.004, 0.015, 0.04, 0.1, 0.17, 0.25, 0.35, 0.45, 0.55, 0.7, 0.85, 0.97, 1)
-FINE_GRID = tuple(np.union1d(np.geomspace(1e-5, 1, 300), np.linspace(0.01, 1, 300)).tolist())
-POINTS = (0.013, 0.77)
+from tests.expressions.checks import (
+    PLAIN_EQUALITY,
+    SIGNED_PRIOR,
+    agree,
+    lost_trees,
+    model_history,
+)
+from tests.expressions.spaces import FLUID, catalogue, texts
 
 ON_SAMPLES = (FLUID, FLUID.samples[::14, 0].tolist())
 OFF_SAMPLES = (FLUID, [3e-5, 0.02, 0.3, 0.6, 0.95, 1.2, 2.5, 9.0, 700.0])
-SIGNED_PRIOR = (SIGNED, [-2.9, -1.6, -0.8, -0.2, 0.1, 0.7, 1.3, 2.8])
-PLAIN_EQUALITY = (PLAIN, [-2.2, -0.6, 0.4, 1.9])
 SETTINGS = {
     "on-samples": ON_SAMPLES,
     "off-samples": OFF_SAMPLES,
     "signed": SIGNED_PRIOR,
     "plain": PLAIN_EQUALITY,
 }
-
-
-def history(text, parameter, space, grid=GRID):
-    """Return what identifies a model (w, or else f) at two points, or None if it is not viable."""
-    try:
-        if not space.up_to_factor:
-            oracle.values(text, grid, parameter)
-            return oracle.values(text, POINTS, parameter)
-        if oracle.is_viable(text, grid, parameter):
-            return [oracle.equation_of_state(text, a, parameter) for a in POINTS]
-    except oracle.Undefined:
-        pass
-    return None
-
-
-model_history = cache(history)
-
-
-def agree(one, other):
-    pairs = zip(one, other, strict=True) if one and other else [(0, 1)]
-    return all(abs(x - y) <= 1e-12 * (1 + abs(x)) for x, y in pairs)
-
-
-def lost_trees(nodes, sample, space, parameters, grammar=GRAMMAR, alphabet=oracle.PAPER):
-    """Return the (tree, D) that no model of at most its size stands for, and the number tried."""
-    models = catalogue(nodes + 2, space, grammar)
-    spellings = texts(models.formulas)
-    lost, tried = [], 0
-    for tree in oracle.raw_trees(nodes, sample, alphabet):
-        histories = {}
-        for parameter in parameters:
-            with suppress(oracle.OutOfReach):
-                if found := history(tree, parameter, space):
-                    histories[parameter] = found
-        row = find(tree, models, space) if histories else None
-        for parameter, expected in histories.items():
-            with suppress(oracle.OutOfReach):
-                kept = row is not None and model_history(spellings[row], parameter, space)
-                tried += 1
-                # The coarse grid can miss a pair of zeros, so a loss is checked on the fine one.
-                if not agree(expected, kept) and history(tree, parameter, space, FINE_GRID):
-                    lost.append((tree, parameter, row is not None and spellings[row]))
-    return lost, tried
 
 
 @pytest.mark.parametrize("setting", SETTINGS)

@@ -20,31 +20,9 @@ from cosmogen_esr.expressions.evaluation import (
 )
 from cosmogen_esr.expressions.parsing import parse
 from tests.expressions import oracle
+from tests.expressions.checks import WIDE_GRID, assert_matches_mpmath, evaluated
 from tests.expressions.oracle import mp
 from tests.expressions.spaces import texts
-
-GRID = np.geomspace(1e-14, 1, 50)
-
-
-def evaluated(text, *parameters, grid=GRID):
-    formula = parse(text)
-    workspace = new_workspace(grid, formula.codes.shape[1])
-    load(formula.codes[0], formula.constants, workspace)
-    return evaluate(np.array(parameters, float), 2, workspace), workspace
-
-
-def assert_matches_mpmath(text, parameter, workspace, nodes, tolerance):
-    for node in nodes:
-        f, first, second = oracle.derivatives(text, workspace.grid[node], parameter)
-        value, where = workspace.value[node], (text, parameter, node)
-        assert np.sign(value) == mp.sign(f), where
-        log_f = math.log(abs(value)) + workspace.log_scale[node]
-        expected = float(mp.log(abs(f)))
-        assert log_f == pytest.approx(expected, rel=tolerance, abs=tolerance), where
-        growth = float(first / f)
-        for found, exact in ((workspace.first, growth), (workspace.second, float(second / f))):
-            size = 1 + abs(exact) + abs(growth)
-            assert abs(found[node] / value - exact) <= tolerance * size, where
 
 
 def test_exp_and_log_are_good_to_two_units_in_the_last_place():
@@ -82,15 +60,15 @@ def test_exp_and_log_are_good_to_two_units_in_the_last_place():
 def test_values_and_derivatives_match_mpmath(text, parameter):
     status, workspace = evaluated(text, parameter)
     assert status == DEFINED
-    assert_matches_mpmath(text, parameter, workspace, range(len(GRID)), 1e-9)
+    assert_matches_mpmath(text, parameter, workspace, range(len(WIDE_GRID)), 1e-9)
 
 
 def test_the_logarithm_of_an_overflow_is_finite():
     status, workspace = evaluated("log(exp(D/a) + a)", 3)
     assert status == DEFINED
     assert not workspace.log_scale.any()
-    assert workspace.value[:40] == pytest.approx(3 / GRID[:40], rel=1e-14)
-    assert workspace.first[:40] == pytest.approx(-3 / GRID[:40], rel=1e-14)
+    assert workspace.value[:40] == pytest.approx(3 / WIDE_GRID[:40], rel=1e-14)
+    assert workspace.first[:40] == pytest.approx(-3 / WIDE_GRID[:40], rel=1e-14)
 
 
 def test_a_grid_of_several_blocks_matches_mpmath():
@@ -170,7 +148,7 @@ def test_cancellation_gives_leading_unknown_nodes_and_no_false_zero(text):
     unknown = np.isnan(workspace.value).sum()
     assert status == DEFINED
     assert 0 < unknown < 35
-    assert_matches_mpmath(text, 5, workspace, range(unknown, len(GRID)), 1e-3)
+    assert_matches_mpmath(text, 5, workspace, range(unknown, len(WIDE_GRID)), 1e-3)
 
 
 def test_cancelling_scales_give_no_false_zero():
@@ -184,12 +162,12 @@ def test_a_constant_in_disguise_has_a_derivative_of_exactly_zero(text):
 
 def test_several_parameters_are_read_in_order():
     _, workspace = evaluated("D + D2*a**D3", 2, 3, 0.5)
-    assert workspace.value == pytest.approx(2 + 3 * np.sqrt(GRID), rel=1e-14)
+    assert workspace.value == pytest.approx(2 + 3 * np.sqrt(WIDE_GRID), rel=1e-14)
 
 
 def test_a_workspace_remembers_nothing_of_earlier_calls(models):
     formulas = models.formulas[::97]
-    reused = new_workspace(GRID, formulas.codes.shape[1])
+    reused = new_workspace(WIDE_GRID, formulas.codes.shape[1])
     for text, row in zip(texts(formulas), formulas.codes, strict=True):
         load(row, formulas.constants, reused)
         evaluate(np.array([900.0]), 1, reused)
@@ -203,7 +181,7 @@ def test_a_workspace_remembers_nothing_of_earlier_calls(models):
 def test_misuse_raises_and_does_not_overrun():
     formula = parse("D2 + a")
     with pytest.raises(ValueError, match="wider than the workspace"):
-        load(formula.codes[0], formula.constants, new_workspace(GRID, 2))
+        load(formula.codes[0], formula.constants, new_workspace(WIDE_GRID, 2))
     with pytest.raises(ValueError, match="more parameters"):
         evaluated("D2 + a", 1.0)
 

@@ -14,11 +14,17 @@ from cosmogen_esr.expressions.grammar import Grammar
 from cosmogen_esr.expressions.operators import OPERATORS
 from cosmogen_esr.expressions.parsing import parse
 from tests.expressions import oracle
+from tests.expressions.checks import (
+    PLAIN_EQUALITY,
+    SIGNED_PRIOR,
+    WIDE_GRID,
+    assert_matches_mpmath,
+    evaluated,
+    fingerprint,
+    lost_trees,
+)
 from tests.expressions.oracle import mp
 from tests.expressions.spaces import PLAIN, SIGNED, catalogue, find, grammar_with, texts
-from tests.expressions.test_completeness import PLAIN_EQUALITY, SIGNED_PRIOR, lost_trees
-from tests.expressions.test_evaluation import GRID, assert_matches_mpmath, evaluated
-from tests.expressions.test_identity import fingerprint
 
 EVERYTHING = grammar_with(operators=[operator.name for operator in OPERATORS], constants=[1, 2])
 ALPHABET = oracle.Alphabet(("a", "D", "1", "2"), (*oracle.UNARY, *oracle.FURTHER))
@@ -55,7 +61,7 @@ def test_sin_cos_and_expm1_are_good_to_a_few_units_in_the_last_place():
 def test_values_and_derivatives_match_mpmath(text, parameter):
     status, workspace = evaluated(text, parameter)
     assert status == DEFINED
-    assert_matches_mpmath(text, parameter, workspace, range(len(GRID)), 1e-9)
+    assert_matches_mpmath(text, parameter, workspace, range(len(WIDE_GRID)), 1e-9)
 
 
 @pytest.mark.parametrize(

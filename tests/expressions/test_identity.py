@@ -1,13 +1,10 @@
 import numpy as np
 import pytest
 
-from cosmogen_esr.expressions.identity import best_match, find_row, fingerprints, sample_values
+from cosmogen_esr.expressions.identity import best_match, find_row, sample_values
 from cosmogen_esr.expressions.parsing import parse
+from tests.expressions.checks import fingerprint
 from tests.expressions.spaces import FLUID, PLAIN, find, texts
-
-
-def fingerprint(text, space=FLUID):
-    return fingerprints(parse(text), space)[0]
 
 
 @pytest.mark.parametrize(

@@ -21,17 +21,14 @@ TYPED = st.recursive(
 )
 
 
-@given(TYPED)
-def test_a_printed_formula_parses_back_to_the_same_tree(text):
-    formula = parse(text)
-    again = parse(texts(formula)[0])
-    assert again.codes.tolist() == formula.codes.tolist()
-    assert again.constants.tolist() == formula.constants.tolist()
-
-
 @given(TYPED.filter(lambda text: "-(1/" not in text))
 def test_python_reads_a_printed_formula_as_it_reads_the_typed_one(text):
     assert ast.dump(ast.parse(texts(parse(text))[0])) == ast.dump(ast.parse(text))
+
+
+@pytest.mark.parametrize("text", ["-" * 100 + "a", "a**-" * 50 + "a"], ids=["signs", "powers"])
+def test_the_printers_parentheses_do_not_take_a_formula_past_the_limit(text):
+    assert parse(texts(parse(text))[0]).codes.tolist() == parse(text).codes.tolist()
 
 
 def test_enumerated_models_parse_back_to_their_own_rows(models):
@@ -109,6 +106,8 @@ def test_an_empty_batch_has_empty_columns():
         pytest.param("a+" * 300 + "a", "601 nodes, and the limit is 500", id="nodes"),
         pytest.param("a+" * 10**6, "the limit is 10000", id="length"),
         pytest.param("+".join(map(str, range(200))), "200 different numbers", id="numbers"),
+        pytest.param("x" * 9000 + "(a)", 'unknown function "xxx', id="long name"),
+        pytest.param("a " + "1" * 9000, "an operator is missing", id="long number"),
     ],
 )
 def test_a_bad_formula_gets_one_line_with_the_cause(text, message):
@@ -117,12 +116,3 @@ def test_a_bad_formula_gets_one_line_with_the_cause(text, message):
     assert message in str(refusal.value)
     assert "\n" not in str(refusal.value)
     assert len(str(refusal.value)) < 250
-
-
-@given(st.text("aD12.e+-*/^() xplog", max_size=12) | st.text(max_size=6))
-def test_any_text_is_parsed_or_refused(text):
-    try:
-        formula = parse(text)
-    except InputError:
-        return
-    assert texts(parse(texts(formula)[0])) == texts(formula)

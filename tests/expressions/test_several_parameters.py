@@ -17,6 +17,7 @@ from cosmogen_esr.expressions.identity import (
 from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.expressions.space import JOINT_SAMPLE_COUNTS, Prior, sample_values, space_for
 from tests.expressions import oracle
+from tests.expressions.checks import FINE_GRID, POINTS, agree, history, model_history
 from tests.expressions.spaces import (
     DOMAIN,
     EITHER_SIGN,
@@ -28,7 +29,6 @@ from tests.expressions.spaces import (
     space_of,
     texts,
 )
-from tests.expressions.test_completeness import FINE_GRID, POINTS, agree, history, model_history
 
 PAIR, TRIPLE, UNLIKE = (EITHER_SIGN,) * 2, (EITHER_SIGN,) * 3, (POSITIVE, EITHER_SIGN)
 ROOT = (*oracle.UNARY, "sqrt({})")

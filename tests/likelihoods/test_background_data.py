@@ -6,18 +6,10 @@ import pytest
 from cosmogen_esr.errors import InputError
 from cosmogen_esr.likelihoods.registry import ensure_files, load_likelihood
 from tests.likelihoods.flat_universe import Universe, best_fit, chi2, residuals
+from tests.likelihoods.known_fits import LAMBDA_CDM, W0WA_GAINS
 
 
-@pytest.mark.parametrize(
-    ("name", "matter", "expected"),
-    [
-        ("desi-dr2", 0.2975, 10.27),
-        ("desi-dr1", 0.2939, 12.74),
-        ("pantheon-plus", 0.3316, 1402.92),
-        ("union3", 0.3559, 23.96),
-        ("des-dovekie", 0.3303, 1631.42),
-    ],
-)
+@pytest.mark.parametrize(("name", "matter", "expected"), LAMBDA_CDM)
 def test_lambda_cdm_has_the_known_best_fit(name, matter, expected):
     free = ("Omega_m", "r_drag") if name.startswith("desi-") else ("Omega_m",)
     universe, found = best_fit([load_likelihood(name)], *free)
@@ -27,10 +19,7 @@ def test_lambda_cdm_has_the_known_best_fit(name, matter, expected):
         assert universe.H0 / 100 * universe.r_drag == pytest.approx(101.54, abs=0.02)
 
 
-@pytest.mark.parametrize(
-    ("supernovae", "expected"),
-    [([], -4.65), (["pantheon-plus"], -4.86), (["union3"], -10.03), (["des-dovekie"], -7.16)],
-)
+@pytest.mark.parametrize(("supernovae", "expected"), W0WA_GAINS)
 def test_w0wa_gains_the_known_amount_with_desi(supernovae, expected):
     data = [load_likelihood(name) for name in ["desi-dr2", *supernovae]]
     free = ("Omega_m", "r_drag")

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
+import cosmogen_esr
 from cosmogen_esr.likelihoods.likelihood import chi2_of_observables
 from cosmogen_esr.likelihoods.mocks import mocked
-from cosmogen_esr.likelihoods.observables import CURVES_START, position
-from cosmogen_esr.likelihoods.registry import REGISTRY, ensure_files, load_likelihood
+from cosmogen_esr.likelihoods.observables import CURVES_START
+from cosmogen_esr.likelihoods.registry import REGISTRY, load_likelihood
 from tests.likelihoods.flat_universe import Universe, best_fit, chi2, residuals
 
 TRUTH = Universe(Omega_m=0.28, H0=66).observables()
@@ -48,13 +49,10 @@ def test_mock_calibrators_give_the_true_hubble_constant_and_the_offset_stays_fre
     assert chi2(mock("union3"), Universe(0.28, H0=80).observables()) == pytest.approx(0, abs=1e-9)
 
 
-def test_mock_lowe_is_as_wide_as_the_table():
-    table = np.loadtxt(*ensure_files("planck-lowe"))
-    for ell in range(2, 30):
-        column = table[:, ell - 2]
-        within = np.flatnonzero(column > column.max() - 0.5)
-        shifted = TRUTH.copy()
-        shifted[position("ee", ell)] += len(within) * 1e-4
-        # The interval is two errors wide, or as little as one if it stops at zero power.
-        least = 1.8 if within[0] else 0.8
-        assert least < np.sqrt(chi2(mock("planck-lowe"), shifted)) < 2.2
+@pytest.mark.parametrize("name", ["planck", "desi"])
+def test_mock_lowe_holds_the_optical_depth_as_tightly_as_the_table(name):
+    real = cosmogen_esr.fit("1", name, engine="fast")
+    truth = ", ".join(f"{key}={value!r}" for key, value in real.parameters.items())
+    mock = cosmogen_esr.fit("1", name, engine="fast", overrides=[f"mock.parameters={{{truth}}}"])
+    print(f"σ(τ) = {mock.errors['tau_reio']:.4f}, and {real.errors['tau_reio']:.4f} in the data")
+    assert mock.errors["tau_reio"] == pytest.approx(real.errors["tau_reio"], rel=0.05)

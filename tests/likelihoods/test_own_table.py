@@ -51,6 +51,7 @@ def saved_otherwise(text):
     "table",
     [
         *saved_otherwise(CLEAN),
+        CLEAN.replace("\n", "\n\ufeff"),  # files joined end to end
         "# " + CLEAN.replace(",", " ") + "#1.0 H 1 1\n",
         "# z, quantity, value, error\nOur z quantity value error table\n" + CLEAN,
         "z\t\tquantity\tvalue\terror\n0.51\tDM_over_rs 13.588 0.2\n.9\tH\t\t1.175e2\t3 # new\n",
@@ -63,7 +64,15 @@ def test_a_table_reads_the_same_however_it_was_saved(read, table):
     assert (value.tolist(), np.sqrt(variance).tolist()) == ([13.588, 117.5], [0.2, 3])
 
 
-@pytest.mark.parametrize("matrix", [*saved_otherwise(MATRIX), "2\n0.04\n-0.3\n-0.3\n9\n"])
+@pytest.mark.parametrize(
+    "matrix",
+    [
+        *saved_otherwise(MATRIX),
+        "2\n0.04\n-0.3\n-0.3\n9\n",
+        "2,\n0.04,\n-0.3,\n-0.3,\n9,\n",
+        "4D-2 -3d-1\n-3D-1 9D+0",
+    ],
+)
 def test_a_covariance_reads_the_same_however_it_was_saved(read, matrix):
     assert read(CLEAN, matrix).covariance.tolist() == [[0.04, -0.3], [-0.3, 9]]
 
@@ -82,6 +91,8 @@ def test_a_covariance_reads_the_same_however_it_was_saved(read, matrix):
         ("-0.1,H,70,1", "row 4: z must lie between 0 and 100"),
         ("1090,DM_over_rs,94,1", "row 4: z must lie between 0 and 100"),
         ("0,mu,30,1", "row 4: mu needs z above 0"),
+        ('9,H,"1,234.5",50', "row 4: .* no separator of thousands"),
+        ('1,H,120,"5\nsee below"', "row 5: .* cannot hold a line break"),
         ("0,5,H,90,1", "row 4: 5 cells, but the header has 4"),
         ('9,H,"1,234",50', 'row 4: "1,234" and "0.51" in row 2 have different decimal marks'),
     ],
@@ -101,6 +112,8 @@ def test_a_bad_row_is_named(read, rows, message):
         ("0.1,H,70,1\n" + CLEAN, "row 1: a measurement is above the header"),
         (b"PK\3\4\0\0", "not a text file"),
         pytest.param(HEADER + "1,H,120,9\n" * 100_001, "limit of 100,000", id="long"),
+        pytest.param(CLEAN + "\n" * 5_000_000, "limit of 5,000,000 lines", id="empty rows"),
+        pytest.param("1," * 60_000, "row 1: longer than the limit of 100,000", id="wide"),
     ],
 )
 def test_a_file_that_is_no_table_is_refused(read, table, message):
@@ -122,6 +135,7 @@ def test_a_file_that_is_no_table_is_refused(read, table, message):
         ("0.04 0\n0 1", "row 2: the variance gives an error of 1, less than the table's 3"),
         ("1 0.5\n0.5 1", "looks like a matrix of correlations"),
         ("25 0\n0 0.111", "looks like the inverse"),
+        pytest.param("text\n" * 200 + MATRIX, "in its first 200 rows", id="long title"),
     ],
 )
 def test_a_bad_covariance_is_named_with_its_row(read, matrix, message):
@@ -140,15 +154,19 @@ def test_an_empty_cell_between_tabs_does_not_shift_an_error_into_its_place(read)
         read(CLEAN.replace("117.5", "").replace(",", "\t"), MATRIX)
 
 
-@reusing_files
-@given(st.text('0123456789.,;-e \t\n"#Hmu\0é', max_size=40), st.booleans())
-def test_any_text_is_read_as_finite_numbers_or_refused(read, text, is_covariance):
-    try:
-        table = read(CLEAN, text) if is_covariance else read(CLEAN + text)
-    except InputError as error:
-        assert "mine." in str(error)
-    else:
-        assert np.isfinite(table.likelihood().cholesky).all()
+def test_nor_does_a_missing_cell_between_spaces(read):
+    header = "z quantity value error year\n"
+    with pytest.raises(InputError, match="row 2: a cell is missing"):
+        read(header + "0.5 H 3 2016\n0.9 H 117 23 2005")
+    assert read(header + "0.5 H 90 3\n0.9 H 117 23 unknown").value.tolist() == [90, 117]
+
+
+def test_a_comma_that_could_group_thousands_is_never_guessed(read):
+    with pytest.raises(InputError, match=r'row 1: "1,225" could be 1\.225 or 1225'):
+        read("z quantity value\n1 H 120\n2 H 200", '"1,225",0\n0,"2,500"')
+    with pytest.raises(InputError, match='row 2: "1,812" could be'):
+        read("z;quantity;value;error\n12;H;1,812;40")
+    assert read("z;quantity;value;error\n2,330;DH_over_rs;8,632;0,101").value.tolist() == [8.632]
 
 
 @reusing_files

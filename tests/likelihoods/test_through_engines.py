@@ -7,6 +7,7 @@ import pytest
 import cosmogen_esr
 from cosmogen_esr.likelihoods.observables import CURVES
 from cosmogen_esr.likelihoods.registry import ensure_files
+from tests.likelihoods.known_fits import LAMBDA_CDM, W0WA_GAINS
 
 SETTINGS = """
 ansatz = "eos"
@@ -48,26 +49,14 @@ def fit(tmp_path):
     return fit
 
 
-@pytest.mark.parametrize(
-    ("name", "matter", "expected"),
-    [
-        ("desi-dr2", 0.2975, 10.27),
-        ("desi-dr1", 0.2939, 12.74),
-        ("pantheon-plus", 0.3316, 1402.92),
-        ("union3", 0.3559, 23.96),
-        ("des-dovekie", 0.3303, 1631.42),
-    ],
-)
+@pytest.mark.parametrize(("name", "matter", "expected"), LAMBDA_CDM)
 def test_lambda_cdm_has_the_known_best_fit(fit, name, matter, expected):
     row = fit("-1", f'"{name}"')
     assert row.chi2 == pytest.approx(expected, abs=0.1)
     assert row.derived["Omega_m"] == pytest.approx(matter, abs=1e-3)
 
 
-@pytest.mark.parametrize(
-    ("supernovae", "expected"),
-    [([], -4.65), (["pantheon-plus"], -4.86), (["union3"], -10.03), (["des-dovekie"], -7.16)],
-)
+@pytest.mark.parametrize(("supernovae", "expected"), W0WA_GAINS)
 def test_w0wa_gains_the_known_amount_with_desi(fit, supernovae, expected):
     row = fit(CPL, *(f'"{name}"' for name in ["desi-dr2", *supernovae]))
     assert row.delta_chi2 == pytest.approx(expected, abs=0.1)

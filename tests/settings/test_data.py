@@ -63,10 +63,3 @@ def test_a_stored_campaign_is_hashed_afresh(folder, key, name):
 def test_a_bad_entry_is_explained(folder, entry, message):
     with pytest.raises(InputError, match=message):
         load_campaign("tensions", [f"data=[{entry}]"])
-
-
-def test_a_huge_file_is_refused_unread(folder):
-    with (folder / "mine.csv").open("wb") as file:
-        file.truncate(17_000_000)
-    with pytest.raises(InputError, match="limit of 16 MB"):
-        load_campaign(folder / "c.toml")

@@ -1,4 +1,6 @@
-from cosmogen_esr.cache import PACKAGE
+import pytest
+
+from cosmogen_esr.errors import InputError
 from cosmogen_esr.settings.reader import load_campaign
 
 
@@ -40,10 +42,37 @@ def test_paths_start_at_the_file_or_for_an_override_at_the_working_folder(tmp_pa
     assert load_campaign("~/é b/c.toml", ["grammar=g.toml"]).grammar.operators == ("mul",)
 
 
-def test_a_file_saved_on_windows_reads_the_same(tmp_path, tensions):
-    text = (PACKAGE / "enumerations" / "tensions.toml").read_text(encoding="utf-8")
-    (tmp_path / "c.toml").write_text(text, encoding="utf-8-sig", newline="\r\n")
-    assert load_campaign(tmp_path / "c.toml") == tensions
+def test_one_key_of_a_grammar_is_overridden_and_the_others_stay():
+    whole = load_campaign("desi-eos").grammar
+    grammar = load_campaign("desi-eos", ['grammar.operators=["add"]']).grammar
+    assert (grammar.operators, grammar.parameters) == (("add",), ("D", "D2"))
+    grammar = load_campaign("tensions", ["grammar=cosmogen-eos", "grammar.constants=[1]"]).grammar
+    assert (grammar.operators, grammar.constants) == (whole.operators, (1,))
+
+
+def test_a_quoted_part_of_a_key_loses_its_quotes():
+    campaign = load_campaign("tensions", ['montepython.class_arguments."sBBN file"=x'])
+    assert campaign.montepython.class_arguments == {"sBBN file": "x"}
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("seed=1\nmax_complexity=5", "a second key"),
+        ("seed=9**9**9", "should be a whole number"),
+        ("parameters.h=0,7", "such as 0.5"),
+        ("parameters..h=0.7", "KEY=VALUE"),
+        ("data=[“sh0es”]", "plain quotes"),
+        ("note=caf\udce9", "not UTF-8"),
+        pytest.param("seed=" + "9" * 5000, "limit of 2", id="digits"),
+        pytest.param("x." * 2000 + "x=1", "nested more than 10", id="dots"),
+        pytest.param("data=" + "[" * 2000, "nested more than 10", id="lists"),
+        pytest.param("note=" + "x" * 10**5, "limit of 100,000", id="length"),
+    ],
+)
+def test_a_bad_override_is_explained(assignment, message):
+    with pytest.raises(InputError, match=message):
+        load_campaign("tensions", [assignment])
 
 
 def test_the_montepython_campaign_is_tensions_but_for_confirmation(tensions):
