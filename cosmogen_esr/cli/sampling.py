@@ -39,8 +39,7 @@ def sample(
 
     Args:
         output: The folder for GetDist's chains and the tables.
-        engine: fast samples with nautilus, class also checks that, and montepython runs chains.
-            The default is class.
+        engine: fast samples, class (the default) also checks that, and montepython runs chains.
         class_calls: How many draws CLASS checks, for the model and for ΛCDM. The default is 8.
         live_points: Nautilus's. More find narrower peaks.
         samples: The effective number to draw.
@@ -79,8 +78,7 @@ def tension(
     Args:
         first: The --output of a sample. ΛCDM's posterior is the folder lcdm in it.
         second: Another, from independent data.
-        names: The parameters, such as S8 H0. The default is all that both measure, which
-            leaves out sigma8 and S8 if either fixes logA.
+        names: The parameters, such as S8 H0. The default is all that both measure.
     """
     from cosmogen_esr.inference.posterior_tables import rounded
 
