@@ -1,5 +1,7 @@
 """One typed formula: which engine gets it, and what `export` writes."""
 
+import re
+
 import pytest
 
 import cosmogen_esr
@@ -39,3 +41,16 @@ def test_cosmic_shear_is_exported_for_class_alone(cli, tmp_path, monkeypatch):
     assert status == 0 and "kv450_cf_likelihood_public" in said and "search" not in said
     assert "omega_cdm = 0.11" in (tmp_path / "model.ini").read_text()
     assert not (tmp_path / "model.param").exists()
+
+
+@pytest.mark.parametrize("setting", ["neutrino_mass=0.371", "parameters.n_s=0.9137"])
+def test_a_long_calibration_is_announced_before_it_starts(cli, monkeypatch, setting):
+    def stop(*_):
+        raise InputError("it would start here")
+
+    monkeypatch.setattr(preparing, "_calibrate", stop)
+    notice = rf"covers this {setting.partition('=')[0].rpartition('.')[2]}, .* 15 CPU-minutes"
+    said = cli("fit", "a", "--campaign", "tensions", "--engine", "fast", "--set", setting)[2]
+    assert re.search(f"{notice}.*start here", said, re.DOTALL)
+    with pytest.warns(UserWarning, match=notice), pytest.raises(InputError, match="start here"):
+        cosmogen_esr.fit("a", "tensions", engine="fast", overrides=[setting])
