@@ -129,7 +129,6 @@ class Trial:
                 with suppress(ProcessLookupError):
                     os.kill(pid, kill.signal)
             status = process.wait(120)
-        # When mpirun passes on a signal, its own status depends on how the ranks' ends race.
         assert status != 0, (kill, self.messages)
         if kill.signal != signal.SIGKILL and kill.stage != "start":
             stop = f"stopped by {kill.signal.name}. Finished work is kept"

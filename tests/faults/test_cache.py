@@ -1,16 +1,19 @@
 """A cache that is full, read-only or damaged. None of these tests touches the real one."""
 
+import ast
 import hashlib
 import os
 import shutil
 import subprocess
+import sys
 import zipfile
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from cosmogen_esr.cache import cache_path
+from cosmogen_esr import compiled
+from cosmogen_esr.cache import PACKAGE, cache_path
 from cosmogen_esr.campaign import preparing
 from cosmogen_esr.cli.failures import of_the_system
 from cosmogen_esr.compiled import kernel
@@ -25,7 +28,7 @@ from cosmogen_esr.likelihoods.files import ensure_files
 from cosmogen_esr.likelihoods.registry import CARRIER, load_measurements
 from cosmogen_esr.progress import no_progress
 from cosmogen_esr.settings.reader import load_campaign
-from tests.support import COMMAND, assert_same_catalogue
+from tests.support import assert_same_catalogue
 
 
 def _twice(number):
@@ -47,7 +50,7 @@ def things(monkeypatch, tmp_path):
     solver = ClassSolver(shared_input("ppf", 0.06), 1)
     history = history_of("fluid", parse("1"), np.empty(0))
 
-    def compiled():
+    def compile_twice():
         twice = kernel(_twice)
         answer = twice(21)
         made.extend(["kernel"] * sum(twice.stats.cache_misses.values()))
@@ -63,7 +66,7 @@ def things(monkeypatch, tmp_path):
 
     return SimpleNamespace(
         made=made,
-        kernel=(compiled, "kernels/*/*"),
+        kernel=(compile_twice, "kernels/*/*"),
         mock=(lambda: solver.cached(history, PLANCK).tolist(), "mocks/*[!k]"),
         parsed=(lambda: repr(load_measurements("desi-dr2")), "data/*/parsed.bin"),
         data=(lambda: [x.read_bytes() for x in ensure_files("desi-dr2")], "data/desi-dr2/*"),
@@ -88,6 +91,30 @@ def test_a_damaged_file_is_made_again_once(things, cache, damage, kind):
     assert use() == use() == expected
     assert file.read_bytes() != damaged
     assert things.made == 2 * made
+
+
+def test_a_kernel_of_another_signature_is_never_loaded(cache):
+    """Two ranks that each save one at the same time would both take Numba's first file."""
+    ranks = kernel(_twice), kernel(_twice)
+    assert (ranks[0](1), ranks[1](1.25)) == (2, 2.5)
+    one, other = cache.glob("kernels/*/*")
+    shutil.copy(one, other)
+    assert (kernel(_twice)(1), kernel(_twice)(1.25)) == (2, 2.5)
+
+
+def test_the_key_of_the_kernels_follows_every_import_that_they_can_use():
+    """It reads lines of one form. A kernel sees only what its module imports at the top."""
+    sources = [x for x in PACKAGE.rglob("*.py") if "cosmogen_esr.compiled import" in x.read_text()]
+    assert len(sources) > 30
+    for source in sources:
+        text = source.read_text()
+        tops = [x for x in ast.parse(text).body if isinstance(x, ast.Import | ast.ImportFrom)]
+        ours = [x for x in tops if "cosmogen_esr" in ast.unparse(x) or getattr(x, "level", 0)]
+        assert len(compiled._IMPORT.findall(text)) == len(ours), source
+        for node in ours:
+            stem = PACKAGE.parent.joinpath(*node.module.split("."))
+            stems = [stem / alias.name for alias in node.names] if stem.is_dir() else [stem]
+            sources += {x.with_suffix(".py") for x in stems} - set(sources)
 
 
 def test_a_damaged_calibration_is_made_again(cache, damage, monkeypatch):
@@ -150,9 +177,11 @@ def test_a_full_temporary_folder_is_not_blamed_on_the_compiler(
 
 def test_a_warm_read_only_cache_simply_works(screened, mount, tmp_path):
     view = mount(tmp_path / "cache", "--bind", "-o", "ro", cache_path())
-    command = [*COMMAND, "run", "tensions", "--output", tmp_path / "run", "--until", "screen"]
+    code = "import cosmogen_esr.cli as cli, tests.support as x; x.quietly().start(); cli.main()"
+    command = [sys.executable, "-c", code, "run", "tensions", "--output", tmp_path / "run"]
+    command += ["--until", "screen", "--set", "max_complexity=7"]
     environment = os.environ | {"COSMOGEN_ESR_CACHE": str(view)}
-    subprocess.run([*command, "--set", "max_complexity=7"], env=environment, check=True)
+    subprocess.run(command, cwd=PACKAGE.parent, env=environment, check=True)
     assert_same_catalogue(screened, tmp_path / "run")
 
 

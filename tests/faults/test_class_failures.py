@@ -6,6 +6,7 @@ import sys
 import pytest
 
 import cosmogen_esr
+from cosmogen_esr.campaign.pool import local_pool
 from cosmogen_esr.engines import class_solver
 from cosmogen_esr.engines.children import CrashError
 from cosmogen_esr.engines.class_engine import ClassEngine
@@ -13,7 +14,6 @@ from cosmogen_esr.engines.class_solver import ClassSolver
 from cosmogen_esr.engines.columns import Status
 from cosmogen_esr.errors import CosmogenError, ModelError
 from cosmogen_esr.expressions.parsing import parse
-from cosmogen_esr.report import page
 from tests.faults.harness import leaving_no_process, wait_for
 
 CLASSY = """
@@ -88,13 +88,22 @@ def test_a_crash_in_a_later_round_does_not_pass_for_a_fit(fast, kind, status):
     assert len(calls) == 2
 
 
-def test_a_run_whose_class_always_crashes_ends_and_says_so(classy, tmp_path, monkeypatch):
-    monkeypatch.setattr(page, "write_report", lambda *_: None)
+def test_a_run_whose_class_always_crashes_ends_and_says_so(classy, tmp_path, no_report):
     classy("os.kill(os.getpid(), signal.SIGSEGV)")
     settings = ["max_complexity=5", "confirm.top=1", "refine.generations=0"]
     catalogue = cosmogen_esr.run("tensions", tmp_path / "run", overrides=settings)
     assert {row.reason for row in catalogue.failures()} == {"CLASS crashed with SIGSEGV"}
     assert catalogue.header.counts["confirmed"] == 0
+
+
+def test_ctrl_c_in_a_script_ends_class_and_blames_no_model(classy, tmp_path):
+    classy(f"os.mkdir({str(tmp_path / 'started')!r}); time.sleep(600)")
+    with leaving_no_process():
+        with pytest.raises(KeyboardInterrupt), local_pool(1) as pool:
+            job = pool._workers[0].submit(ClassSolver({}, 600).run, {})
+            assert wait_for((tmp_path / "started").exists, 60)
+            raise KeyboardInterrupt
+        assert isinstance(job.exception(60), InterruptedError)
 
 
 def test_descendants_end_when_their_parent_is_killed(tmp_path):

@@ -2,12 +2,11 @@
 
 import os
 import subprocess
-import sys
 
 import pytest
 
 from tests.faults.harness import Trial
-from tests.support import assert_same_catalogue
+from tests.support import COMMAND, assert_same_catalogue
 
 SMALL = ["tensions", "--until", "screen", "--set", "max_complexity=8"]
 slow = pytest.mark.slow
@@ -24,7 +23,7 @@ def assert_one_message(trial):
     ("place", "ranks"),
     [
         ("job", 2),
-        ("coordinator", 0),
+        pytest.param("coordinator", 0, marks=slow),
         pytest.param("job", 0, marks=slow),
         pytest.param("coordinator", 2, marks=slow),
     ],
@@ -47,12 +46,19 @@ def test_a_run_resumes_after_an_exception_in_every_place(tmp_path):
 
 
 @slow
+def test_ranks_without_an_mpi_library_say_so_once(tmp_path):
+    trial = Trial(tmp_path, SMALL)
+    assert trial.run(2, MPI4PY_LIBMPI=str(tmp_path / "none.so")) != 0
+    assert trial.messages.count("cosmogen-esr: mpi4py finds no MPI library") == 1
+
+
+@slow
 @pytest.mark.parametrize("log", ["closed", "full"])
 def test_a_run_outlives_its_log(screened, tmp_path, log):
     reader, writer = os.pipe()
     os.close(reader)
     stream = writer if log == "closed" else os.open("/dev/full", os.O_WRONLY)
-    command = [sys.executable, "-m", "cosmogen_esr", "run", "tensions", "--output", tmp_path]
+    command = [*COMMAND, "run", "tensions", "--output", tmp_path]
     command += ["--until", "screen", "--set", "max_complexity=7"]
     subprocess.run(command, stderr=stream, check=True, timeout=600)
     assert_same_catalogue(screened, tmp_path)

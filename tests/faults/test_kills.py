@@ -51,10 +51,10 @@ def test_a_few_kills_leave_no_process_and_change_nothing(tmp_path):
         Kill("enumerate", SIGINT, "launcher", 0),
         Kill("screen", SIGKILL, "last", 2),
         Kill("confirm", SIGKILL, "first", 0),
-        Kill("catalogue", SIGTERM, "launcher", 2),
+        Kill("catalogue", SIGTERM, "launcher", 1),
     ):
         killed.kill(kill._replace(delay=chance.uniform(0, durations[kill.stage] / 2)))
-    killed.finish(3, whole)
+    killed.finish(2, whole)
     assert killed.messages.count("ΛCDM:") == 1
 
 

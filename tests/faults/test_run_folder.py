@@ -41,43 +41,43 @@ def assert_stopped_by_a_full_disk(outcome, folder, file):
     assert not list(folder.rglob("*.partial*"))
 
 
-@pytest.mark.parametrize(
-    ("owner", "name", "stage", "room", "file"),
-    [
-        (RunFolder, "_save_state", None, 0, ".run.checked"),
-        (RunFolder, "timing", "enumerate", 12 * PAGE, "units/enumerate"),
-        (RunFolder, "timing", "pretest", PAGE, "units/pretest"),
-        (RunFolder, "timing", "screen", 5 * PAGE, "units/screen"),
-        (known, "_sort", None, 0, "units/index"),
-        (known, "_look_up", None, 0, "units/refine"),
-        (writing.Writer, "snapshot", "confirm", 3 * PAGE, "catalogue.h5"),
-        (RunFolder, "timing", "confirm", 5 * PAGE, "units/confirm"),
-        (RunFolder, "timing", "catalogue", 3 * PAGE, "catalogue.h5"),
-        (page, "write_report", None, 0, "report.html"),
-    ],
-    ids=lambda x: x if isinstance(x, str) else "",
-)
-def test_a_disk_that_fills_is_one_message_and_the_run_resumes(
-    run, whole, disk, monkeypatch, owner, name, stage, room, file
-):
-    real, folder = getattr(owner, name), disk.path / "run"
-
-    def filling(*arguments, **options):
+def filling(disk, real, stage, pages):
+    def fill_first(*arguments, **options):
         if stage is None or stage in arguments:
-            disk.fill(but=room)
+            disk.fill(but=pages * PAGE)
         return real(*arguments, **options)
 
-    with monkeypatch.context() as patch:
-        patch.setattr(owner, name, filling)
-        assert_stopped_by_a_full_disk(run(folder), folder, file)
-    finished = units_of(folder)
-    disk.clear()
+    return fill_first
+
+
+def test_a_disk_that_fills_in_each_stage_is_one_message_and_the_run_resumes(
+    run, whole, disk, monkeypatch
+):
+    folder, finished = disk.path / "run", {}
+    for owner, name, stage, pages, file in (
+        (RunFolder, "_save_state", None, 0, ".run.checked"),
+        (RunFolder, "timing", "enumerate", 12, "units/enumerate"),
+        (RunFolder, "timing", "pretest", 1, "units/pretest"),
+        (RunFolder, "timing", "screen", 5, "units/screen"),
+        (known, "_sort", None, 0, "units/index"),
+        (known, "_look_up", None, 0, "units/refine"),
+        (writing.Writer, "snapshot", "confirm", 3, "catalogue.h5"),
+        (RunFolder, "timing", "confirm", 5, "units/confirm"),
+        (RunFolder, "timing", "catalogue", 3, "catalogue.h5"),
+        (page, "write_report", None, 0, "report.html"),
+    ):
+        with monkeypatch.context() as patch:
+            patch.setattr(owner, name, filling(disk, getattr(owner, name), stage, pages))
+            assert_stopped_by_a_full_disk(run(folder), folder, file)
+        disk.clear()
+        assert finished.items() <= units_of(folder).items()
+        finished = units_of(folder)
     assert run(folder)[0] == 0
-    assert finished.items() <= units_of(folder).items()
+    assert finished == units_of(folder)
     assert_same_catalogue(whole, folder)
 
 
-@pytest.mark.parametrize("step", [16, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("step", [40, pytest.param(1, marks=pytest.mark.slow)])
 def test_a_catalogue_stays_wherever_its_successor_runs_out_of_room(
     run, whole, disk, monkeypatch, step
 ):
@@ -101,18 +101,21 @@ def test_a_catalogue_stays_wherever_its_successor_runs_out_of_room(
     assert not list(folder.glob(".*.partial*"))
 
 
+FILES = [f"units/{stage}/*.unit" for stage in ("pretest", "screen", "refine", "confirm")]
+FILES += ["run.json", "catalogue.h5"]
+
+
 @pytest.mark.parametrize(
-    "pattern",
-    [
-        *(f"units/{stage}/*.unit" for stage in ("pretest", "screen", "refine", "confirm")),
-        *("run.json", ".run.checked", "catalogue.h5"),
-    ],
+    "patterns",
+    [FILES, *(pytest.param([x], marks=pytest.mark.slow) for x in (*FILES, ".run.checked"))],
+    ids=lambda patterns: patterns[0] if len(patterns) == 1 else "all",
 )
-def test_a_damaged_file_is_made_again(run, whole, tmp_path, damage, pattern):
+def test_a_damaged_file_is_made_again(run, whole, tmp_path, damage, patterns):
     folder = shutil.copytree(whole, tmp_path / "run")
-    damaged = min(folder.glob(pattern))
-    sound = {path: when for path, when in units_of(folder).items() if path != damaged}
-    damage(damaged)
+    damaged = [min(folder.glob(pattern)) for pattern in patterns]
+    sound = {path: when for path, when in units_of(folder).items() if path not in damaged}
+    for path in damaged:
+        damage(path)
     assert run(folder)[0] == 0
     assert sound.items() <= units_of(folder).items()
     assert_same_catalogue(whole, folder)
