@@ -4,14 +4,19 @@ import hashlib
 import json
 import shutil
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from cosmogen_esr.arrays import Columns
 from cosmogen_esr.cache import replacing
 from cosmogen_esr.campaign.pool import Pool
 from cosmogen_esr.downloads import sha256
+from cosmogen_esr.errors import CosmogenError
 from cosmogen_esr.expressions.enumeration import Enumerated, carry_out, result_columns
 from cosmogen_esr.expressions.formulas import ANSATZ_NODES
 from cosmogen_esr.expressions.journal import Journal
@@ -19,8 +24,6 @@ from cosmogen_esr.expressions.plan import Plan, default_partition_size
 from cosmogen_esr.expressions.scratch import Scratch, forget_mappings
 from cosmogen_esr.progress import Progress
 from cosmogen_esr.settings.schema import Campaign
-
-__all__ = ["Enumerated", "enumerate_stage", "is_enumerated"]
 
 _SUMMARY = "counts.json"
 
@@ -78,6 +81,23 @@ def _hashes(plan: Plan) -> list[str]:
     """An enumeration of no models has no files."""
     paths = (column.path for column in result_columns(plan).values())
     return [sha256(path) for path in paths if path.exists()]
+
+
+def reader(found: Enumerated, start: int, stop: int) -> Callable[[], Columns]:
+    """Return what gives these models on any rank, for as long as their files stay as they are."""
+    return partial(_read, found, start, stop, _checksums(found.read(start, stop)))
+
+
+def _read(found: Enumerated, start: int, stop: int, checksums: list[int]) -> Columns:
+    models = found.read(start, stop)
+    if _checksums(models) != checksums:
+        folder = found.columns["codes"].path.parent
+        raise CosmogenError(f"a file in {folder} is damaged. The same command makes it again.")
+    return {"id": np.arange(start, stop), **models, "origin": np.zeros(stop - start, np.uint8)}
+
+
+def _checksums(models: Columns) -> list[int]:
+    return [zlib.crc32(column.data) for column in models.values()]
 
 
 def is_enumerated(campaign: Campaign, folder: Path) -> bool:

@@ -92,6 +92,8 @@ def _summary(shelf: Shelf, block: Block, stage: Stage, retries: bool) -> Summary
     """Return the summary of a block with its stored unit, unless that must be done again."""
     if (unit := shelf.store(stage).finished(block.unit(stage), retries)) is None:
         return None
+    if len(unit["status"]) != block.summary.counts["pending"]:
+        return None  # the pre-test was done again, and another processor rounded otherwise
     table = shelf.read(block, only=())
     add_unit(table, stage, unit)
     return summary_of(table.columns, table.reasons, shelf.campaign.rank_by)

@@ -5,13 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from cosmogen_esr.arrays import Columns
 from cosmogen_esr.campaign import preparing
 from cosmogen_esr.campaign.blocks import pending_blocks
 from cosmogen_esr.campaign.confirming import confirm, confirming_engine
-from cosmogen_esr.campaign.enumerating import Enumerated, enumerate_stage, is_enumerated
+from cosmogen_esr.campaign.enumerating import enumerate_stage, is_enumerated, reader
 from cosmogen_esr.campaign.folder import open_folder
 from cosmogen_esr.campaign.forecast import check_disk, expected_size, forecast
 from cosmogen_esr.campaign.pool import Pool
@@ -51,7 +48,7 @@ def run(campaign: Campaign, output: Path, until: Stage, pool: Pool, progress: Pr
         with context.folder.timing("enumerate"):
             found = enumerate_stage(campaign, folder, pool, progress)
         check_disk(campaign, len(found), bool(engines), output)
-        blocks = pending_blocks(found.counts, lambda *rows: partial(_identity, found, *rows))
+        blocks = pending_blocks(found.counts, partial(reader, found))
         return Population(
             context.shelf, blocks, {"trees": found.trees, "functions": found.functions}
         )
@@ -104,8 +101,3 @@ def _engines(campaign: Campaign) -> dict[Stage, EngineName]:
             'set confirm.engine or screen.engine to "montepython".'
         )
     return engines
-
-
-def _identity(found: Enumerated, start: int, stop: int) -> Columns:
-    origin = np.zeros(stop - start, np.uint8)
-    return {"id": np.arange(start, stop), **found.read(start, stop), "origin": origin}

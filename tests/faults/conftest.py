@@ -7,13 +7,13 @@ import pytest
 from tests.campaign.conftest import stand_in  # noqa: F401
 
 
-def _flipped(content):
+def flipped(content):
     changed = bytearray(content)
     changed[len(changed) // 2] ^= 1
     return changed
 
 
-DAMAGES = {"empty": lambda _: b"", "cut": lambda x: x[: len(x) // 2], "flipped": _flipped}
+DAMAGES = {"empty": lambda _: b"", "cut": lambda x: x[: len(x) // 2], "flipped": flipped}
 
 
 @pytest.fixture(params=DAMAGES)

@@ -10,9 +10,11 @@
 """
 
 import os
+import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 from cosmogen_esr import api
 from cosmogen_esr.campaign import blocks, enumerating, jobs, pool, preparing, screening
@@ -54,6 +56,8 @@ def timing(folder, stage, real=RunFolder.timing):
         note("begin", stage)
         yield
         end(stage)
+    if stage == "catalogue":
+        begin_report()
 
 
 def fit_job(campaign, engine, formulas, chains, real=jobs.fit_job):
@@ -65,15 +69,15 @@ def fit_job(campaign, engine, formulas, chains, real=jobs.fit_job):
     return fit
 
 
-def write_page():
+def begin_report():
+    if "REPORT" not in os.environ:
+        sys.modules["cosmogen_esr.report.page"] = SimpleNamespace(write_report=lambda *_: None)
+        return
+    note("begin", "report")
     from cosmogen_esr.report import page
 
-    def write_report(*arguments, real=page.write_report):
-        note("begin", "report")
-        real(*arguments)
-        end("report")
-
-    page.write_report = write_report if "REPORT" in os.environ else lambda *_: None
+    real = page.write_report
+    page.write_report = lambda *arguments: (real(*arguments), end("report"))
 
 
 def break_at(place):
@@ -102,7 +106,6 @@ if __name__ == "__main__":
         jobs.fit_job, preparing._needs_class = fit_job, lambda *_: False
     if RANK == 0:
         before(api, "run", lambda *_: note("begin", "start"))
-        before(api, "open_catalogue", lambda *_: write_page())
     before(class_build, "_build", lambda *_: note("begin", "build"))
     before(class_build, "seal", lambda *_: end("build"))
     break_at(os.environ.get("BREAK"))

@@ -6,8 +6,10 @@ import pytest
 
 from cosmogen_esr.campaign import known, writing
 from cosmogen_esr.campaign.folder import RunFolder
-from cosmogen_esr.catalogue.catalogue import Catalogue
+from cosmogen_esr.campaign.units import UnitStore
+from cosmogen_esr.catalogue.results import taken
 from cosmogen_esr.report import page
+from tests.faults.conftest import flipped
 from tests.support import assert_same_catalogue
 
 SETTINGS = ["max_complexity=6", "confirm.top=1", "refine.generations=1", "refine.offspring=16"]
@@ -121,16 +123,27 @@ def test_a_damaged_file_is_made_again(run, whole, tmp_path, damage, patterns):
     assert_same_catalogue(whole, folder)
 
 
-def test_a_unit_that_is_damaged_during_a_run_is_one_message(run, whole, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("pattern", "before"), [("screen/0.unit", "catalogue"), ("enumerate/*/models.codes", "screen")]
+)
+def test_damage_during_a_run_is_one_message(run, whole, tmp_path, monkeypatch, pattern, before):
     def damaging(folder, stage, real=RunFolder.timing):
-        if stage == "catalogue":
-            (tmp_path / "units/screen/0.unit").write_bytes(b"")
+        if stage == before:
+            [file] = tmp_path.glob(f"units/{pattern}")
+            file.write_bytes(flipped(file.read_bytes()))
         return real(folder, stage)
 
     with monkeypatch.context() as patch:
         patch.setattr(RunFolder, "timing", damaging)
         status, _, messages = run(tmp_path)
-    assert (status, messages.count("cosmogen-esr: work unit 0 in")) == (1, 1)
-    assert Catalogue(tmp_path).unfinished
+    assert (status, messages.count("cosmogen-esr:"), messages.count("is damaged")) == (1, 1, 1)
     assert run(tmp_path)[0] == 0
     assert_same_catalogue(whole, tmp_path)
+
+
+def test_a_screen_of_other_rows_than_the_pretest_left_is_done_again(run, whole, tmp_path):
+    store = UnitStore.of(shutil.copytree(whole, tmp_path / "run"), "screen")
+    name = max(filter(str.isdecimal, store.names()), key=int)
+    store.save(name, taken(store.load(name), slice(1)))
+    assert run(tmp_path / "run")[0] == 0
+    assert_same_catalogue(whole, tmp_path / "run")
