@@ -1,7 +1,9 @@
 """The workers: every MPI rank under `mpirun`, and otherwise every local core."""
 
+import atexit
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -19,6 +21,7 @@ from cosmogen_esr.processes import stop_children
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
+_LAST_WORDS = 1  # seconds; on an abort, MPICH's launcher drops the output that it has not yet read
 
 
 class _Dispatch(Generic[Key, Result]):
@@ -146,6 +149,7 @@ def open_pool() -> Iterator[Pool | None]:
             ranks = stack.enter_context(MPICommExecutor())  # the others do all their work in here
         except BaseException:
             set_abort_status(1)  # or this rank's exit would wait for those that wait for it
+            atexit.register(time.sleep, _LAST_WORDS)
             raise
         if ranks is None:
             yield None
@@ -154,6 +158,7 @@ def open_pool() -> Iterator[Pool | None]:
         try:
             yield Pool([own_core, *[cast(Executor, ranks)] * (MPI.COMM_WORLD.size - 1)])
         except KeyboardInterrupt:
+            time.sleep(_LAST_WORDS)
             MPI.COMM_WORLD.Abort(1)  # the others were interrupted too, and may never answer
 
 

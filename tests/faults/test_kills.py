@@ -27,7 +27,8 @@ def kill_until(quotas, chance, whole, place, each=3):
     """Kill runs until so many kills have struck within the work of each stage."""
     left, longest, runs = Counter(quotas), whole.durations(), 0
     while +left:
-        trial, runs = Trial(place / str(runs), whole.arguments, whole.environment), runs + 1
+        runs += 1
+        trial = Trial(place / str(runs), whole.arguments, whole.environment)
         for stage in quotas:
             is_done_anew = stage in ("start", "prepare", "catalogue", "report")
             for _ in range(min(each, left[stage])):

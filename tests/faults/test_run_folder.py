@@ -94,7 +94,8 @@ def test_a_catalogue_stays_wherever_its_successor_runs_out_of_room(
             disk.fill(but=room * PAGE)
             with pytest.raises(OSError, match=r"No space left on device: .*catalogue\.h5"):
                 real(path, *arguments)
-        print(f"{pages} pages")
+        disk.clear()
+        assert pages > 40
 
     monkeypatch.setattr(writing, "write_catalogue", write_catalogue)
     assert run(folder)[0] == 0
