@@ -24,6 +24,7 @@ MAX_ROWS = 100_000
 _COLUMNS = ("z", "quantity", "value", "error")
 _QUANTITIES = {name.lower(): name for name in CURVES}
 _DEFINED_TODAY = ("H", "DH_over_rs", "fsigma8")
+_LEAST_REDSHIFT = 1e-9  # of a distance, which must not round to 0
 _LARGEST = 1e12  # of a value, an error and an error's inverse, so that no χ² overflows
 
 
@@ -115,8 +116,8 @@ def _row(sheet: Sheet, row: int, by_name: dict[str, str], needs_error: bool) -> 
         raise sheet.fault(row, unknown_name("quantity", name, CURVES))
     if not 0 <= z <= MAX_REDSHIFT:
         raise sheet.fault(row, f"z must lie between 0 and {MAX_REDSHIFT:g}, not at {z:g}.")
-    if z == 0 and quantity not in _DEFINED_TODAY:
-        raise sheet.fault(row, f"{quantity} needs z above 0.")
+    if z < _LEAST_REDSHIFT and quantity not in _DEFINED_TODAY:
+        raise sheet.fault(row, f"{quantity} needs z above 0, from {_LEAST_REDSHIFT:g}.")
     value = sheet.number(row, "value", value_cell)
     if abs(value) > _LARGEST:
         raise sheet.fault(row, f"value {value:g} is beyond the limit of {_LARGEST:g}.")

@@ -90,6 +90,7 @@ def test_a_covariance_reads_the_same_however_it_was_saved(read, matrix):
         ("#N/A,H,90,1", 'row 4: z "#N/A" is not a number'),
         ("-0.1,H,70,1", "row 4: z must lie between 0 and 100"),
         ("1090,DM_over_rs,94,1", "row 4: z must lie between 0 and 100"),
+        ("5e-324,mu,30,1", "row 4: mu needs z above 0"),
         ("0,mu,30,1", "row 4: mu needs z above 0"),
         ('9,H,"1,234.5",50', "row 4: .* no separator of thousands"),
         ('1,H,120,"5\nsee below"', "row 5: .* cannot hold a line break"),
