@@ -2,11 +2,9 @@
 
 Usage: python benchmarks/significance.py CAMPAIGN MOCKS IN_FULL [KEY=VALUE ...]
        python benchmarks/significance.py CAMPAIGN MOCKS wCDM [KEY=VALUE ...]
-       python benchmarks/significance.py CAMPAIGN MOCKS lowe [KEY=VALUE ...]
 
 The first screens the mocks as `significance` does, and the first IN_FULL of them again with every
 model fitted. The second sets the mocks of wCDM alone beside χ² with one degree of freedom.
-The third finds how much it matters that the mocks of `planck-lowe` are Gaussian.
 """
 
 import sys
@@ -19,16 +17,9 @@ from threadpoolctl import threadpool_limits
 from cosmogen_esr.campaign.baselines import baseline
 from cosmogen_esr.campaign.jobs import pretest_job
 from cosmogen_esr.campaign.significance import ensemble_of, first_seed, job_size
-from cosmogen_esr.engines.calibration import coverage_of
-from cosmogen_esr.engines.data import Data
 from cosmogen_esr.engines.ensemble.estimates import estimates
 from cosmogen_esr.engines.ensemble.leaders import lead_in_mocks
-from cosmogen_esr.engines.ensemble.realisations import Ensemble
-from cosmogen_esr.engines.fast import FastEngine
-from cosmogen_esr.engines.protocol import model_at, point_of
-from cosmogen_esr.engines.registry import fast_engine
 from cosmogen_esr.expressions.enumeration import enumerate_models
-from cosmogen_esr.likelihoods.mocks import mocked
 from cosmogen_esr.settings.reader import load_campaign
 
 
@@ -79,28 +70,6 @@ def wcdm(campaign, count):
     print(f"Kolmogorov-Smirnov p = {stats.kstest(gains, stats.chi2(1).cdf).pvalue:.2f}")
 
 
-def lowe(campaign, count):
-    """Screen the same noise again, with the errors of low-ℓ EE widened to give the table's σ(τ)."""
-    fast, lambda_cdm = fast_engine(campaign, coverage_of(campaign)), baseline(campaign)
-    real = fast.fit(lambda_cdm[1])
-    truth = fast.observables(*model_at(campaign.ansatz, lambda_cdm[1], point_of(campaign, real)))
-    print(f"the table gives σ(τ) = {real['errors/tau_reio'][0]:.4f}")
-    every, gains = enumerated(campaign), []
-    formulas = every[pretest_job(campaign, every)["reason"] == 0]
-    for scale in (1.0, 1.5):
-        data = {
-            label: mocked(label, x, truth, None, scale if label == "planck-lowe" else 1.0)
-            for label, x in fast.data.fitted.items()
-        }
-        engine = FastEngine(campaign, fast.calibration, Data(data, {}))
-        mocks = Ensemble(engine, *lambda_cdm).draw(range(count))
-        gains.append(-lead_in_mocks(mocks, formulas).delta_chi2)
-        error = engine.fit(lambda_cdm[1])["errors/tau_reio"][0]
-        print(f"errors × {scale}: σ(τ) = {error:.4f}, mean gain {gains[-1].mean():.3f}")
-    change = gains[1] - gains[0]
-    print(f"the mean changes by {change.mean():.3f} ± {change.std() / count**0.5:.3f}")
-
-
 if __name__ == "__main__":
     name, count, mode, *overrides = sys.argv[1:]
     settings = load_campaign(name, overrides)
@@ -108,4 +77,4 @@ if __name__ == "__main__":
         if mode.isdecimal():
             sharing(settings, int(count), int(mode))
         else:
-            {"wCDM": wcdm, "lowe": lowe}[mode](settings, int(count))
+            {"wCDM": wcdm}[mode](settings, int(count))
