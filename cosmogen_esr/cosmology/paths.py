@@ -134,7 +134,8 @@ def thin_out(path: FloatArray, today: float, out: FloatArray) -> int:
 
 @inline_kernel
 def _weight(path: FloatArray, k: int, today: float) -> float:
-    """A quintic's error goes as the sixth power of its width."""
+    """A quintic's error goes as the sixth power of its width. The shortest steps change little."""
     if path[k] > today + 0.3:
         return 0.3
-    return min(elementary.exp((path[k + LOG] + 3 * path[k]) / 6), 1.0)
+    share = min(elementary.exp((path[k + LOG] + 3 * path[k]) / 6), 1.0)
+    return share * min(0.3 + 200 * float(path[k] - path[k - KNOT]), 1.0)

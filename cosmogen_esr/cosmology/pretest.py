@@ -20,7 +20,8 @@ from cosmogen_esr.cosmology.fluid import (
 )
 from cosmogen_esr.cosmology.priors import by_free_axes, fixed_values, free_masks, listed_axes
 from cosmogen_esr.cosmology.probes import PAPER_PROBES
-from cosmogen_esr.cosmology.scatter import AXES, Cloud, judge_place, move_to, new_cloud, scatter
+from cosmogen_esr.cosmology.region import AXES, judge_place, move_to
+from cosmogen_esr.cosmology.scatter import Cloud, new_cloud, scatter
 from cosmogen_esr.cosmology.space import AnsatzName, check_variable
 from cosmogen_esr.cosmology.survey import Samples, judge_value, new_samples, survey
 from cosmogen_esr.cosmology.verdicts import Verdict

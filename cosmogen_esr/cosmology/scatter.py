@@ -1,7 +1,4 @@
-"""Find where a model with several free parameters is viable, from quasi-random trials.
-
-A place is a point of the unit cube in which the prior is uniform.
-"""
+"""Find where a model with several free parameters is viable, from quasi-random trials."""
 
 import math
 from collections.abc import Sequence
@@ -10,47 +7,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosmogen_esr.arrays import FloatArray, IntArray, Integer, Record, new_record
+from cosmogen_esr.arrays import FloatArray, IntArray, Integer, Record
 from cosmogen_esr.compiled import inline_kernel, inner_kernel
 from cosmogen_esr.cosmology.background import HISTORY
-from cosmogen_esr.cosmology.fluid import Fluid, density_at_nodes, judge
+from cosmogen_esr.cosmology.contours import Crossings, find_crossings, new_crossings
+from cosmogen_esr.cosmology.fluid import Fluid, density_at_nodes
+from cosmogen_esr.cosmology.region import AXES, judge_place, new_region, place_at, scale_at
+from cosmogen_esr.cosmology.space import ROLLING
 from cosmogen_esr.cosmology.verdicts import Verdict
-from cosmogen_esr.expressions.operators import PARAMETER_NAMES
-from cosmogen_esr.expressions.space import Prior, sample_values
+from cosmogen_esr.expressions.space import Prior
 
-AXES = len(PARAMETER_NAMES)
 CAPACITY = 8192
-_CELLS = 64
 # By the number of free parameters. The trials double until a quarter of the least are viable.
 _LEAST_TRIALS = {2: 512, 3: 2048}
 _MOST_TRIALS = {2: 4096, 3: 16384}
+_FEWER_FOR_A_FIELD = 4  # its best fits are sought from its contours
 _SEEKING_STEPS = 80
-_NEAR_ONE = 1 + np.array([-0.03, -0.01, -1e-3, 1e-3, 0.01, 0.03])
-
-_REGION = np.dtype(
-    [
-        ("count", np.int64),  # how many parameters are free
-        ("axes", np.int64, AXES),
-        ("low", np.float64, AXES),
-        ("high", np.float64, AXES),
-        ("ln_span", np.float64, AXES),  # ln(high/low) for a logarithmic prior, and else 0
-        ("knots", np.float64, (AXES, _CELLS + 1)),  # equally many trials lie between any two
-        ("w_limits", np.float64, 2),
-        ("least_trials", np.int64),
-        ("parameters", np.float64, AXES),  # all of the formula's, at the latest place
-        ("place", np.float64, AXES),  # room for one
-        ("tried", np.int64),
-        ("used", np.int64),  # how many viable places the cloud holds
-        ("fault", np.int64),  # the highest verdict of the trials
-    ],
-    align=True,
-)
 
 
 class Cloud(NamedTuple):
     """The trials, which are the same for every model, and the viable places of the latest one."""
 
     region: Record
+    crossings: Crossings  # if the history rolls
     trials: FloatArray
     quantiles: FloatArray  # of each trial among all, along each axis
     place: FloatArray
@@ -59,18 +38,12 @@ class Cloud(NamedTuple):
 
 
 def new_cloud(axes: Sequence[int], priors: Sequence[Prior], w_limits: tuple[float, float]) -> Cloud:
-    size = len(axes)
-    region = new_record(_REGION, count=size, w_limits=w_limits, least_trials=_LEAST_TRIALS[size])
-    quantiles = _quasi_random(size)
-    trials = np.empty_like(quantiles)
-    for k, axis in enumerate(axes):
-        low, high, is_logarithmic = priors[axis]
-        region.axes[k], region.low[k], region.high[k] = axis, low, high
-        region.ln_span[k] = math.log(high / low) if is_logarithmic else 0
-        region.knots[k] = _knots(priors[axis])
-        trials[:, k] = np.interp(quantiles[:, k], np.linspace(0, 1, _CELLS + 1), region.knots[k])
-    place, density = np.zeros((CAPACITY, AXES)), np.zeros((CAPACITY, HISTORY))
-    return Cloud(region, trials, quantiles, place, np.zeros(CAPACITY, np.int64), density)
+    region, quantiles = new_region(axes, priors, w_limits), _quasi_random(len(axes))
+    region.least_trials, trials = _LEAST_TRIALS[len(axes)], np.empty_like(quantiles)
+    for k, knots in enumerate(region.knots[: len(axes)]):
+        trials[:, k] = np.interp(quantiles[:, k], np.linspace(0, 1, len(knots)), knots)
+    places = np.zeros((CAPACITY, AXES)), np.zeros(CAPACITY, np.int64), np.zeros((CAPACITY, HISTORY))
+    return Cloud(region, new_crossings(len(axes)), trials, quantiles, *places)
 
 
 @cache
@@ -78,62 +51,6 @@ def _quasi_random(size: int) -> FloatArray:
     from scipy.stats import qmc  # slow to import
 
     return qmc.Sobol(size, rng=0).random(_MOST_TRIALS[size])
-
-
-@cache
-def _knots(prior: Prior) -> FloatArray:
-    """Crowd the trials as the enumerator's samples are, where formulas change fastest."""
-    near_one = [x for x in _NEAR_ONE if prior.logarithmic and prior.low < x < prior.high]
-    inner = sample_values(*prior, _CELLS + 1 - len(near_one))[1:-1]
-    values = np.sort([prior.low, *inner, *near_one, prior.high])
-    values = np.log(values) if prior.logarithmic else values
-    return np.asarray((values - values[0]) / (values[-1] - values[0]))
-
-
-@inline_kernel
-def value_at(x: float, k: int, region: Record) -> float:
-    """Return the k-th free parameter at this coordinate."""
-    low, high = float(region.low[k]), float(region.high[k])
-    if x >= 1:
-        return high
-    return low * math.exp(x * region.ln_span[k]) if region.ln_span[k] else low + x * (high - low)
-
-
-@inline_kernel
-def scale_at(x: float, k: int, region: Record) -> float:
-    """Return how far a coordinate can move before a formula changes its shape."""
-    if region.ln_span[k]:  # log(D) and D**x are singular at D = 1
-        from_one = abs(math.log(region.low[k]) + x * region.ln_span[k])
-        return min(1.0, min(1.5, 3 * from_one + 0.01) / float(region.ln_span[k]))
-    span = float(region.high[k] - region.low[k])
-    return min(1.0, (abs(value_at(x, k, region)) + 0.03 * min(span, 10.0)) / span)
-
-
-@inner_kernel
-def trial_density(place: FloatArray, region: Record) -> float:
-    """Return how many of the trials that were made fall in a unit volume around a place."""
-    density = float(region.tried)
-    for k in range(region.count):
-        cell, step = 0, _CELLS // 2
-        while step:
-            cell += step * (region.knots[k, cell + step] <= place[k])
-            step //= 2
-        density /= _CELLS * (region.knots[k, cell + 1] - region.knots[k, cell])
-    return density
-
-
-@inner_kernel
-def move_to(place: FloatArray, region: Record) -> None:
-    """Set `region.parameters`."""
-    for k in range(region.count):
-        region.parameters[region.axes[k]] = value_at(place[k], k, region)
-
-
-@inner_kernel
-def judge_place(place: FloatArray, fluid: Fluid, region: Record) -> int:
-    w_limits = region.w_limits[0], region.w_limits[1]
-    move_to(place, region)
-    return judge(region.parameters[:], np.int64(1), w_limits, fluid)
 
 
 @inner_kernel
@@ -153,7 +70,10 @@ def scatter(fluid: Fluid, cloud: Cloud) -> None:
     """Fill the cloud for the loaded model. `region.parameters` holds those that are not free."""
     region = cloud.region
     region.used = region.fault = 0
-    nearest, least_excess = 0, math.inf
+    nearest, least_excess, least = 0, math.inf, region.least_trials
+    if fluid.room.kind == ROLLING:
+        least //= _FEWER_FOR_A_FIELD
+        find_crossings(fluid, region, cloud.crossings)
     for trial in range(len(cloud.trials)):
         verdict = judge_place(cloud.trials[trial], fluid, region)
         region.fault, region.tried = max(region.fault, verdict), trial + 1
@@ -161,11 +81,23 @@ def scatter(fluid: Fluid, cloud: Cloud) -> None:
             keep(cloud.trials[trial], trial, fluid, cloud)
         elif fluid.excess[0] < least_excess:
             nearest, least_excess = trial, fluid.excess[0]
-        is_balanced = region.tried >= region.least_trials and region.tried & trial == 0
-        if is_balanced and 4 * region.used >= region.least_trials:
+        is_balanced = region.tried >= least and region.tried & trial == 0
+        if is_balanced and 4 * region.used >= least:
             return
     if region.used == 0 and least_excess < math.inf:
         _seek(nearest, least_excess, fluid, cloud)
+    if region.used == 0:
+        _try_crossings(fluid, cloud)
+
+
+@inline_kernel
+def _try_crossings(fluid: Fluid, cloud: Cloud) -> None:
+    """A field may be viable only on a hilltop."""
+    region, place = cloud.region, cloud.region.place[:]
+    for i in range(cloud.crossings.used):
+        place_at(cloud.crossings.quantiles[i], region, place)
+        if judge_place(place, fluid, region) == Verdict.VIABLE.value:
+            keep(place, np.int64(0), fluid, cloud)
 
 
 @inner_kernel

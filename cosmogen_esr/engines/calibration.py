@@ -1,13 +1,13 @@
 """Regress CLASS's runs on the features, and know which settings the result covers."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from cosmogen_esr.arrays import BoolArray, FloatArray, IntArray
 from cosmogen_esr.cache import PACKAGE, cache_folder, replacing
@@ -119,12 +119,16 @@ class Calibration:
     def terms_at(self, features: FloatArray) -> FloatArray:
         return _terms(features, self.polynomial)
 
+    def whitened(self, features: FloatArray, with_spectra: bool) -> FloatArray:
+        """Return the terms of rows of features, such that their squares sum to the leverage."""
+        is_used, whitening = self._whitenings[with_spectra]
+        return self.terms_at(features)[:, is_used] @ whitening
+
     def covers(self, features: FloatArray, with_spectra: bool) -> BoolArray:
         """Return which rows of features lie among the runs, where the regression is accurate."""
-        is_used, whitening = self._whitenings[with_spectra]
         with np.errstate(invalid="ignore", over="ignore"):  # a rejected model's features are junk
-            terms = self.terms_at(features)[:, is_used]
-            return np.asarray(((terms @ whitening) ** 2).sum(axis=1) < _MAX_LEVERAGE)
+            leverage = (self.whitened(features, with_spectra) ** 2).sum(axis=1)
+        return np.asarray(leverage < _MAX_LEVERAGE)
 
     def with_fixed(self, fixed: Mapping[str, float]) -> tuple[Polynomial, FloatArray]:
         """Return the polynomial and its spectra, with fixed parameters folded into fewer terms."""
@@ -173,10 +177,10 @@ def features_of(runs: Sequence[DesignPoint], neutrino_mass: float) -> FloatArray
 
 
 def responses_of(
-    runs: Sequence[DesignPoint], features: FloatArray, observables: FloatArray
+    points: Iterable[ArrayLike], features: FloatArray, observables: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
     """Return what the polynomials stand for in each run: the spectra, and ln σ₈, without scales."""
-    scales = np.array([[spectrum_scale(np.array(run.cosmology))] for run in runs])
+    scales = np.array([[spectrum_scale(np.array(point, float))] for point in points])
     sigma8 = observables[:, position("sigma8")] / np.array([sigma8_scale(f) for f in features])
     return observables[:, :SPECTRA_SIZE] / scales, np.log(sigma8)
 
@@ -201,7 +205,7 @@ def regress(
     centre, inverse_spread = smooth.mean(axis=0), 1 / smooth.std(axis=0)
     unfitted = new_polynomial(centre, inverse_spread, factors_of(names), np.zeros(len(names)))
     terms = _terms(features, unfitted)
-    spectra, ln_sigma8 = responses_of(runs, features, observables)
+    spectra, ln_sigma8 = responses_of([run.cosmology for run in runs], features, observables)
     return Calibration(
         centre=centre,
         inverse_spread=inverse_spread,

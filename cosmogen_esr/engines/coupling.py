@@ -72,7 +72,7 @@ def regress_coupling(
     nothing = np.zeros((len(base.spectra), len(names)), np.float32)
     unfitted = Coupling(np.array(names), features, np.zeros(len(names)), nothing)
     old, new = np.hsplit(with_coupling(base, unfitted).terms_at(features), [len(base.terms)])
-    spectra, ln_sigma8 = responses_of(runs, features, observables)
+    spectra, ln_sigma8 = responses_of([run.cosmology for run in runs], features, observables)
     missed = solve(new, names, COUPLING_SPECTRUM_TERMS, spectra - old @ base.spectra.T)
     sigma8 = solve(new, names, COUPLING_SCALAR_TERMS, ln_sigma8 - old @ base.sigma8)
     return replace(unfitted, sigma8=sigma8, spectra=missed.T.astype(np.float32))

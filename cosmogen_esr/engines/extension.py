@@ -4,40 +4,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from cosmogen_esr.arrays import BoolArray, FloatArray
-from cosmogen_esr.engines.calibration import Calibration
-from cosmogen_esr.engines.response import fill_terms, sigma8_scale, spectrum_scale
+from cosmogen_esr.arrays import FloatArray
+from cosmogen_esr.engines.calibration import Calibration, responses_of
 from cosmogen_esr.engines.terms import (
     COUPLING_SCALAR_TERMS,
     COUPLING_SPECTRUM_TERMS,
     SCALAR_TERMS,
     SPECTRUM_TERMS,
 )
-from cosmogen_esr.likelihoods.observables import SPECTRA_SIZE, position
 
 _OF_SPECTRA = SPECTRUM_TERMS + COUPLING_SPECTRUM_TERMS
 _OF_SIGMA8 = SCALAR_TERMS + COUPLING_SCALAR_TERMS
 _WANTED_LEVERAGE = 0.7  # under the limit of 1, since the posterior moves with the calibration
 
 
-def _terms(calibration: Calibration, features: FloatArray) -> FloatArray:
-    terms, polynomial = np.empty((len(features), len(calibration.terms))), calibration.polynomial
-    for row, values in zip(terms, np.array(features), strict=True):
-        fill_terms(values, polynomial, row)
-    return terms
-
-
-def _used(calibration: Calibration, with_spectra: bool) -> BoolArray:
-    return np.isin(calibration.terms, _OF_SIGMA8) | with_spectra
-
-
 def most_telling(
     calibration: Calibration, features: FloatArray, with_spectra: bool, most: int
 ) -> list[int]:
     """Return few rows whose runs would cover all: each is then the one of greatest leverage."""
-    used = _used(calibration, with_spectra)
-    root = np.linalg.qr(np.linalg.inv(calibration.whitening)[:, used], mode="r")
-    whitened = _terms(calibration, features)[:, used] @ np.linalg.inv(root)
+    whitened = calibration.whitened(np.array(features), with_spectra)
     chosen: list[int] = []
     while len(chosen) < most:
         leverage = (whitened**2).sum(axis=1)
@@ -62,7 +47,8 @@ def extended(
 
     The old ones enter through their triangular factor, which holds all that the fit needs of them.
     """
-    terms, old = _terms(calibration, features), np.linalg.inv(calibration.whitening)
+    features = np.array(features)
+    terms, old = calibration.terms_at(features), np.linalg.inv(calibration.whitening)
     design = np.vstack([old, terms])
 
     def updated(known: FloatArray, chosen: tuple[str, ...], values: FloatArray) -> FloatArray:
@@ -71,14 +57,13 @@ def extended(
         coefficients[is_chosen] += response @ (values - terms @ known)
         return coefficients
 
-    sigma8 = observables[:, position("sigma8")] / [sigma8_scale(x) for x in np.array(features)]
+    new_spectra, ln_sigma8 = responses_of(points, features, observables)
     spectra = calibration.spectra.T.astype(float)
     if with_spectra:
-        scales = np.array([[spectrum_scale(point)] for point in points])
-        spectra = updated(spectra, _OF_SPECTRA, observables[:, :SPECTRA_SIZE] / scales)
+        spectra = updated(spectra, _OF_SPECTRA, new_spectra)
     return replace(
         calibration,
-        sigma8=updated(calibration.sigma8, _OF_SIGMA8, np.log(sigma8)),
+        sigma8=updated(calibration.sigma8, _OF_SIGMA8, ln_sigma8),
         spectra=spectra.T.astype(np.float32),
         whitening=np.linalg.inv(np.linalg.qr(design, mode="r")),
     )

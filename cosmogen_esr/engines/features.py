@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cosmogen_esr.arrays import FloatArray, Integer
-from cosmogen_esr.compiled import inner_kernel, kernel
+from cosmogen_esr.compiled import inline_kernel, inner_kernel, kernel
 from cosmogen_esr.cosmology.background import (
     NODES,
     PANELS,
@@ -76,6 +76,16 @@ def _measure_growth(first: Integer, expansion: Expansion, out: FloatArray) -> No
         out[first + i] = feature
 
 
+@inline_kernel
+def copy_parameters(point: FloatArray, out: FloatArray) -> None:
+    """Fill in the features that are parameters themselves."""
+    out[FEATURE.omega_cdm] = point[INDEX.omega_cdm]
+    out[FEATURE.omega_b] = point[INDEX.omega_b]
+    out[FEATURE.n_s] = point[INDEX.n_s]
+    out[FEATURE.tau_reio] = point[INDEX.tau_reio]
+    out[FEATURE.logA] = point[INDEX.logA]
+
+
 @kernel
 def measure(point: FloatArray, expansion: Expansion, out: FloatArray) -> None:
     """Fill in the features at a point, after `expand`. This does a `grow`."""
@@ -83,11 +93,7 @@ def measure(point: FloatArray, expansion: Expansion, out: FloatArray) -> None:
     grow_as_smooth(matter, expansion)
     _measure_growth(np.int64(FEATURE.growth), expansion, out)
     out[FEATURE.angle] = acoustic_angle(point[INDEX.omega_b], expansion)
-    out[FEATURE.omega_cdm] = point[INDEX.omega_cdm]
-    out[FEATURE.omega_b] = point[INDEX.omega_b]
-    out[FEATURE.n_s] = point[INDEX.n_s]
-    out[FEATURE.tau_reio] = point[INDEX.tau_reio]
-    out[FEATURE.logA] = point[INDEX.logA]
+    copy_parameters(point, out)
     out[FEATURE.ln_h] = elementary.log(point[INDEX.h])
     out[FEATURE.dark_equality] = expansion.dark_fraction[_EQUALITY_NODE]
     out[FEATURE.dark_star] = expansion.dark_fraction[_STAR_NODE]

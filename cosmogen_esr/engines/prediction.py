@@ -7,11 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from cosmogen_esr.arrays import FloatArray, IntArray, Record, new_record
-from cosmogen_esr.compiled import inline_kernel, kernel
+from cosmogen_esr.compiled import inline_kernel, inner_kernel, kernel
 from cosmogen_esr.cosmology import background
 from cosmogen_esr.cosmology.background import EARLY_NODES, HUBBLE_LENGTH, LATE_ROOTS, Expansion
 from cosmogen_esr.cosmology.parameters import INDEX, NAMES
-from cosmogen_esr.engines.features import measure
+from cosmogen_esr.engines.features import copy_parameters, measure
 from cosmogen_esr.engines.response import (
     FEATURES,
     MOST_TERMS,
@@ -38,7 +38,8 @@ _LATE = len(LATE_ROOTS)
 _TODAY = len(background.NODES) - 1
 _FIRST_CURVE = SCALAR[-1] + 1
 _ONE = _FIRST_CURVE + len(CURVES) * _LATE
-INPUTS = _ONE + 1 + len(NAMES)
+_POINT = _ONE + 1
+INPUTS = _POINT + len(NAMES)
 _INVERSE_SPAN = 1 / np.append(1 - LATE_ROOTS[:-1], 1)
 
 _WORK = np.dtype(
@@ -112,16 +113,45 @@ def predict(density: FloatArray, point: FloatArray, predictor: Predictor) -> Non
             expansion.distance[i] = math.nan
     inputs[SCALAR.H0] = 100 * h
     inputs[SCALAR.Omega_m] = (matter + expansion.omega_nu + expansion.gained[_TODAY]) / h**2
-    inputs[SCALAR.A_planck] = point[INDEX.A_planck]
     inputs[SCALAR.omega_b] = omega_b
-    for i in range(len(NAMES)):
-        inputs[_ONE + 1 + i] = point[i]
     if work.needs_r_drag:
         inputs[SCALAR.r_drag] = background.drag_horizon(omega_b, expansion)
     if work.needs_response:
-        _respond(point, predictor)
+        measure(point, expansion, work.features)
     if work.first_node < _LATE:
-        _trace_curves(matter, expansion, work)
+        _trace_curves(expansion, work)
+    respond(point, predictor)
+
+
+@inline_kernel
+def shares_background(point: FloatArray, predictor: Predictor) -> bool:
+    """Return whether a point differs from the latest only in what the background ignores."""
+    latest, is_shared = predictor.work.inputs[_POINT:], True
+    for i in (INDEX.h, INDEX.omega_cdm, INDEX.omega_b):
+        is_shared &= point[i] == latest[i]
+    return is_shared
+
+
+@inner_kernel
+def respond(point: FloatArray, predictor: Predictor) -> None:
+    """Do a `predict` of the latest history, at a point that `shares_background`."""
+    work, inputs, features = predictor.work, predictor.work.inputs, predictor.work.features
+    inputs[SCALAR.A_planck] = point[INDEX.A_planck]
+    for i in range(len(NAMES)):
+        inputs[_POINT + i] = point[i]
+    if not work.needs_response:
+        return
+    copy_parameters(point, features)
+    fill_terms(features, predictor.polynomial, inputs)
+    sigma8 = sigma8_scale(features) * elementary.exp(dot(predictor.polynomial.sigma8, inputs))
+    inputs[SCALAR.sigma8] = sigma8
+    inputs[SCALAR.S8] = sigma8 * math.sqrt(inputs[SCALAR.Omega_m] / 0.3)
+    scale, matter = spectrum_scale(point), point[INDEX.omega_b] + point[INDEX.omega_cdm]
+    for term in range(predictor.polynomial.terms):
+        inputs[term] *= scale
+    for i in range(work.spans[CURVE.fsigma8, 0], work.spans[CURVE.fsigma8, 1]):
+        rate = background.growth_rate(i // 2, matter, predictor.expansion)  # only edges are read
+        inputs[_FIRST_CURVE + CURVE.fsigma8 * _LATE + i] = sigma8 * rate
 
 
 @inline_kernel
@@ -134,28 +164,13 @@ def _empties(omega_cdm: float, expansion: Expansion) -> bool:
 
 
 @inline_kernel
-def _respond(point: FloatArray, predictor: Predictor) -> None:
-    features, inputs = predictor.work.features, predictor.work.inputs
-    measure(point, predictor.expansion, features)
-    fill_terms(features, predictor.polynomial, inputs)
-    sigma8 = sigma8_scale(features) * elementary.exp(dot(predictor.polynomial.sigma8, inputs))
-    inputs[SCALAR.sigma8] = sigma8
-    inputs[SCALAR.S8] = sigma8 * math.sqrt(inputs[SCALAR.Omega_m] / 0.3)
-    scale = spectrum_scale(point)
-    for term in range(predictor.polynomial.terms):
-        inputs[term] *= scale
-
-
-@inline_kernel
-def _trace_curves(matter: float, expansion: Expansion, work: Record) -> None:
+def _trace_curves(expansion: Expansion, work: Record) -> None:
+    """Fill in all but fσ₈."""
     for i in range(work.first_node, _LATE):
         work.radial[i] = HUBBLE_LENGTH / 2 * expansion.rate[EARLY_NODES + i]
         work.transverse[i] = HUBBLE_LENGTH * background.distance_to(i, expansion) * _INVERSE_SPAN[i]
     work.transverse[_LATE - 1] = 2 * work.radial[_LATE - 1]
     fill_curves(work.radial, work.transverse, work.inputs[SCALAR.r_drag], work.spans, work.curves)
-    for i in range(work.spans[CURVE.fsigma8, 0], work.spans[CURVE.fsigma8, 1]):
-        rate = background.growth_rate(i // 2, matter, expansion)  # only the edges are read
-        work.curves[CURVE.fsigma8, i] = work.inputs[SCALAR.sigma8] * rate
     for curve in range(len(CURVES)):
         for i in range(work.spans[curve, 0], work.spans[curve, 1]):
             work.inputs[_FIRST_CURVE + curve * _LATE + i] = work.curves[curve, i]

@@ -12,7 +12,7 @@ from scipy.special import log_ndtr
 from cosmogen_esr.arrays import BoolArray, Columns, FloatArray, IntArray
 from cosmogen_esr.cosmology.parameters import NAMES
 from cosmogen_esr.cosmology.priors import axis_names, bits_of, free_masks, held_masks
-from cosmogen_esr.cosmology.scatter import AXES
+from cosmogen_esr.cosmology.region import AXES
 from cosmogen_esr.cosmology.space import ANSATZE
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.engines.columns import parameter_bits

@@ -69,3 +69,8 @@ def test_a_coupling_is_rejected_with_its_reason(text, reason):
 def test_dark_matter_must_stay_positive_in_the_point_s_own_cosmology():
     with pytest.raises(ModelError, match="negative"):
         history("0.8").at(PLANCK._replace(h=0.9), 0.06)
+
+
+def test_a_spike_that_only_the_last_node_sees_is_refused():
+    with pytest.raises(ModelError, match="too fast to resolve"):
+        history_of("coupled", parse("60000*a**1e9"), np.empty(0))

@@ -8,6 +8,7 @@ from scipy.stats import qmc
 
 from cosmogen_esr.cosmology.background import HISTORY
 from cosmogen_esr.cosmology.fluid import DENSE_GRID, density_at_nodes, judge
+from cosmogen_esr.cosmology.priors import fixed_values, free_masks
 from cosmogen_esr.cosmology.space import ANSATZE
 from cosmogen_esr.engines.search.profile import profile, restart
 from cosmogen_esr.expressions.evaluation import load
@@ -67,3 +68,43 @@ def cloud_minimum(engine, formula, trials=4096):
         bred = np.clip(x + 0.6 * (y - z) + spread * rng.normal(size=x.shape), 0, 1)
         places, chi2 = np.vstack([places, bred]), np.append(chi2, chi2_at(bred))
     return chi2.min()
+
+
+def ridge_minimum(engine, formula):
+    """The same for any free parameters, with `phi_i`, by six colonies that can climb a ridge.
+
+    Each breeds from differences of its members, so its steps shrink and turn as the ridge does.
+    """
+    priors, rng = engine.campaign.parameters.priors, np.random.default_rng(0)
+    axes = np.flatnonzero(free_masks(formula, priors) >> np.arange(3) & 1)
+    known = fixed_values(formula, priors)
+    low, high, _ = np.array(priors, float)[axes].T
+
+    def chi2_at(places):
+        values, x = np.repeat(known, places.size // len(axes), 0), places.reshape(-1, len(axes))
+        values[:, axes] = low * (high / low) ** x if low.min() > 0 else low + x * (high - low)
+        return profiled(engine, formula, values).reshape(places.shape[:-1])
+
+    trials = qmc.Sobol(len(axes), rng=1).random(2 ** (7 + 2 * len(axes)))
+    trials = (1.04 * trials - 0.02).clip(0, 1)  # some on the bounds,
+    trials[::4, 0] = 0.5 + 0.5 * (2 * trials[::4, 0] - 1) ** 5  # and some near the middle
+    heights, colonies = chi2_at(trials), []
+    is_left = np.isfinite(heights)
+    while is_left.any() and len(colonies) < 6:
+        apart = np.linalg.norm(trials - trials[is_left][heights[is_left].argmin()], axis=1)
+        colonies.append(np.argsort(np.where(apart < 0.1, heights.clip(max=1e9), 1e10))[:12])
+        is_left &= apart > 0.2
+    places, chi2 = trials[np.array(colonies, int)], heights[np.array(colonies, int)]
+    for generation in range((15 if len(axes) == 1 else 200) if colonies else 0):
+        if generation in (40, 90):
+            best = np.argsort(chi2.min(axis=1))[: 3 if generation == 40 else 2]
+            places, chi2 = places[best], chi2[best]
+        rows = np.arange(len(places))[:, None]
+        parents = places[rows, np.argsort(chi2)[rows, rng.integers(5, size=chi2.shape)]]
+        steps = np.subtract(*places[rows, rng.integers(12, size=(2, *chi2.shape))])
+        jitter = 0.03 * rng.random(steps.shape) ** 3 * np.abs(steps).max(axis=2, keepdims=True)
+        steps = rng.uniform(0.3, 1.3, (*chi2.shape, 1)) * steps + rng.normal(0, jitter)
+        bred = (parents + steps).clip(0, 1)
+        found = chi2_at(bred)
+        places[found < chi2], chi2 = bred[found < chi2], np.minimum(chi2, found)
+    return chi2.min(initial=np.inf)

@@ -7,29 +7,30 @@ import pytest
 
 import cosmogen_esr
 from cosmogen_esr.campaign.pool import local_pool
-from cosmogen_esr.cosmology.fluid import DENSE_GRID
-from cosmogen_esr.cosmology.history import history_of
+from cosmogen_esr.cosmology.background import EARLY_NODES
+from cosmogen_esr.cosmology.parameters import PLANCK
+from cosmogen_esr.cosmology.priors import free_masks, listed_axes
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.engines.class_engine import ClassEngine
 from cosmogen_esr.engines.columns import Status
 from cosmogen_esr.engines.protocol import point_of
 from cosmogen_esr.engines.registry import class_solver
+from cosmogen_esr.engines.search.best import BEST_FIT
 from cosmogen_esr.expressions.formulas import Formulas
 from cosmogen_esr.expressions.parsing import parse
-from tests.engines.brute_force import cloud_minimum, scan_minimum
+from tests.engines.brute_force import cloud_minimum, ridge_minimum, scan_minimum
 from tests.support import engine_of, full
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def screen_of(whole_screen, tmp_path_factory):
+def screen_of(request, tmp_path_factory):
     @cache
     def screen(name):
-        folder = tmp_path_factory.mktemp(name)
-        return (
-            whole_screen if name == "tensions" else cosmogen_esr.run(name, folder, until="screen")
-        )
+        if name == "tensions":
+            return request.getfixturevalue("whole_screen")
+        return cosmogen_esr.run(name, tmp_path_factory.mktemp(name), until="screen")
 
     return screen
 
@@ -39,26 +40,32 @@ def class_engine(name):
     return ClassEngine(fast, class_solver(fast.campaign), fast.data)
 
 
-def early_density(campaign, models, model):
+def early_density(fast, models, ids):
     """Return ρ/ρ₀ at last scattering."""
-    values = np.array([models[f"parameters/{name}"][model] for name in campaign.grammar.parameters])
-    history = history_of(campaign.ansatz, campaign.formulas(models["codes"])[model], values)
-    return np.interp(1 / 1091, DENSE_GRID, history.density)
+    formulas, fits = fast.campaign.formulas(models["codes"][ids]), np.zeros(len(ids), BEST_FIT)
+    for name, axis in listed_axes(formulas).items():
+        fits["values"][:, axis] = models[f"parameters/{name}"][ids]
+    fits["point"] = PLANCK
+    fast.predictions(formulas, fits)
+    return fits["density"][:, EARLY_NODES]
 
 
-@pytest.mark.parametrize("name", ["tensions", "desi", "desi-eos"])
+@pytest.mark.parametrize("name", ["tensions", "desi", "desi-eos", "quintessence", "coupled"])
 def test_fast_engine_matches_class_at_the_best_fits(screen_of, name):
     screen, engine, rng = screen_of(name), class_engine(name), np.random.default_rng(2027)
     models, campaign = screen.models, engine.guide.campaign
     fitted = np.flatnonzero(models["status"] == Status.OK)
     near_best = fitted[models["chi2"][fitted] < np.nanmin(models["chi2"]) + 30]
-    early = np.array([early_density(campaign, models, model) for model in near_best])
+    early = early_density(engine.guide, models, near_best)
     groups = {
         "random": rng.choice(fitted, 50, replace=False),
         "steepest": near_best[np.argsort(models["derived/w0"][near_best])[:200:50]],
         "fastest changing": near_best[np.argsort(-np.abs(models["derived/wa"][near_best]))[:20:10]],
         "early dark energy": near_best[np.argsort(-early)[:20:4]],
     }
+    if campaign.ansatz in ("quintessence", "coupled"):  # a field's best fits are its most abrupt
+        groups["shallowest"] = near_best[np.argsort(-models["derived/w0"][near_best])[:20:10]]
+        groups["best"] = near_best[np.argsort(models["chi2"][near_best])[:30:10]]
     errors = {}
     for group, ids in groups.items():
         rows = screen.rows(ids)
@@ -68,8 +75,12 @@ def test_fast_engine_matches_class_at_the_best_fits(screen_of, name):
         ]
         with local_pool() as pool:
             for row, result in pool.run(jobs):
+                assert result["status"] == Status.OK, (row.formula, result["reason"])
                 errors[row.id] = error = abs(row.chi2 - result["chi2"].item())
-                print(f"{group:18} {row.formula:32} {row.chi2:9.2f} {error:7.2f} {row.trusted}")
+                print(
+                    f"{group:18} {row.formula:32} {row.chi2:9.2f} {error:7.2f} {row.trusted}",
+                    flush=True,
+                )
                 if row.id in near_best:
                     assert row.derived["sigma8"] == pytest.approx(
                         result["derived/sigma8"].item(), abs=1e-3
@@ -111,6 +122,28 @@ def test_brute_force_finds_no_better_fit_of_two_parameters(screen_of):
     formulas = Formulas(models["codes"][ids])
     missed = models["chi2"][ids] - [cloud_minimum(fast, formulas[i]) for i in range(len(ids))]
     print(f"brute force is better by at most {missed.max():.4f}")
+    assert missed.max() < 0.1
+
+
+@pytest.mark.parametrize(
+    ("name", "mask", "count"),
+    [
+        ("coupled", 1, 150),
+        ("quintessence", 1, 20),
+        ("quintessence", 4, 60),
+        ("quintessence", 5, 100),
+    ],
+    ids=["coupled", "D", "phi_i", "both"],
+)
+def test_brute_force_finds_no_better_fit_on_a_ridge_or_a_wall(screen_of, name, mask, count):
+    models, fast = screen_of(name).models, engine_of(name)
+    formulas = fast.campaign.formulas(models["codes"])
+    has_mask = free_masks(formulas, fast.campaign.parameters.priors) == mask
+    fitted = np.flatnonzero(has_mask & (models["status"] == Status.OK))
+    ids = np.random.default_rng(7).choice(fitted, count, False)
+    missed = models["chi2"][ids] - [ridge_minimum(fast, formulas[i]) for i in ids]
+    worst = formulas[ids[missed.argmax()]].text()[0].decode()
+    print(f"brute force is better by {np.sort(missed)[-4:].round(3)}, and most for {worst}")
     assert missed.max() < 0.1
 
 

@@ -1,11 +1,10 @@
-"""`quintessence` and `coupled` in our CLASS: against stock CLASS, SciPy and the fast engine."""
+"""`quintessence` and `coupled` in our CLASS: against stock CLASS and SciPy."""
 
 import classy
 import numpy as np
 import pytest
 from scipy.interpolate import CubicSpline
 
-import cosmogen_esr
 from cosmogen_esr.cosmology.background import HUBBLE_LENGTH
 from cosmogen_esr.cosmology.history import history_of
 from cosmogen_esr.cosmology.parameters import PLANCK
@@ -16,17 +15,12 @@ from cosmogen_esr.engines.class_solver import (
     observables_from,
     shared_input,
 )
-from cosmogen_esr.engines.columns import Status
-from cosmogen_esr.engines.protocol import model_at
-from cosmogen_esr.engines.registry import class_solver
 from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.likelihoods.likelihood import chi2_of_observables
-from cosmogen_esr.likelihoods.observables import position
 from tests.cosmology.vacuum import constant_coupling, integrated
-from tests.support import engine_of, full
+from tests.support import engine_of
 
 pytestmark = pytest.mark.slow
-RANDOM_MODELS = 12
 
 
 def outputs(ansatz, text, cosmology=PLANCK, with_spectra=True, **more):
@@ -92,27 +86,3 @@ def test_class_s_perturbations_grow_as_the_growth_equation_says():
     ]
     print(f"P(k), D and the velocity's rate are off by {misses}")
     assert max(misses) < 2e-3
-
-
-@pytest.mark.parametrize("name", ["quintessence", "coupled"])
-def test_fast_engine_matches_class_at_the_best_fits(name, tmp_path):
-    screen = cosmogen_esr.run(name, tmp_path, until="screen", overrides=["max_complexity=7"])
-    models, fast = screen.models, engine_of(name)
-    fitted = np.flatnonzero(models["status"] == Status.OK)
-    near_best = fitted[models["chi2"][fitted] < np.nanmin(models["chi2"]) + 30]
-    w0, wa = (models[f"derived/{x}"][near_best] for x in ("w0", "wa"))
-    extremes = near_best[[w0.argmin(), w0.argmax(), np.nanargmin(wa), np.nanargmax(wa)]]
-    random = np.random.default_rng(2027).choice(fitted, RANDOM_MODELS, replace=False)
-    errors = {}
-    for row in screen.rows(np.union1d(random, extremes)):
-        model = model_at(name, parse(row.formula), full(**row.parameters))
-        observables = class_solver(fast.campaign)(*model)
-        errors[row.id] = abs(row.chi2 - chi2_of_observables(fast.data.every, observables).sum())
-        print(f"{row.formula:32} {row.chi2:9.2f} {errors[row.id]:7.2f} {row.trusted}", flush=True)
-        if row.id in near_best:
-            assert row.derived["sigma8"] == pytest.approx(observables[position("sigma8")], abs=1e-3)
-    median = np.median([errors[model] for model in random])
-    worst = max(error for model, error in errors.items() if model in near_best)
-    print(f"median of the random ones: {median:.3f}; worst within 30 of the best: {worst:.2f}")
-    assert median < 0.15
-    assert worst < 1

@@ -151,3 +151,11 @@ def test_a_fixed_parameter_can_spell_lambda_cdm():
 
 def test_a_slope_that_diverges_today_is_unknown():
     assert "wa" not in fit("D - sqrt(1 - a)").derived
+
+
+@pytest.mark.parametrize("text", ["D + log(a)*log(a)", "D + a**(a - D)", "exp(D) + a**(-D)"])
+def test_a_density_that_comes_from_nothing_just_before_today_is_not_counted_as_viable(text):
+    engine = engine_of("background", 'parameters.D={min=1e-12, max=1e12, scale="log"}')
+    chi2 = profiled(engine, parse(text), np.geomspace(1e-12, 1e12, 400)[:, None])
+    expected = np.isfinite(chi2).mean()
+    assert engine.fit(parse(text))["viable_fraction"] == pytest.approx(expected, abs=0.03)

@@ -64,6 +64,13 @@ def test_each_parameter_keeps_to_its_own_prior():
     assert (bounded.parameters["D2"], "D2" in bounded.at_edge) == (pytest.approx(0.5), True)
 
 
+@pytest.mark.parametrize("bound", [1e6, 1e9])
+def test_a_prior_far_wider_than_the_viable_region_leaves_the_evidence_alone(bound):
+    wide = fit("D + D2*(1 - a)", f"parameters.D={{min={-bound}, max={bound}}}")
+    narrow = fit("D + D2*(1 - a)", "parameters.D={min=-5, max=5}")
+    assert wide.log_evidence == pytest.approx(narrow.log_evidence, abs=0.25)
+
+
 def test_a_fit_depends_on_no_other_model_in_its_batch():
     engine = engine_of("background", *BACKGROUND)
     texts = ["D + D2*a", "D - a**D2", "D*a + D", "D2 - D/a", "log(a*D)*D2"]

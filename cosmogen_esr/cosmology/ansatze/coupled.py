@@ -81,7 +81,9 @@ def _doubt(f: Workspace, steps: FloatArray, density: FloatArray, w: FloatArray) 
     """Slopes that do not explain the change in f show that it varies between the nodes."""
     total = 0.0
     for i in range(len(steps)):
-        miss = abs((f.first[i] + f.first[i + 1]) / 2 * steps[i] - (f.value[i + 1] - f.value[i]))
+        change = f.value[i + 1] - f.value[i]
+        miss = abs((f.first[i] + f.first[i + 1]) / 2 * steps[i] - change)
+        miss = min(miss / 3, max(abs(change), 1.0)) if miss < math.inf else abs(change)
         share = min(-w[i + 1] * density[i + 1] * f.grid[i + 1] ** 3, 1.0)
-        total += min(miss / 3, 1.0) * steps[i] * share if miss < math.inf else 0.0
+        total += miss * steps[i] * share if miss < math.inf else 0.0
     return total

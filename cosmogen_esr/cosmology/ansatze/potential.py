@@ -17,7 +17,7 @@ _CELLS = TABLE_NODES - 1
 _WIDEST = 0.4
 
 TABLE = [
-    ("cells", np.float64, (_CELLS, 6)),  # the `Quintic` of f over its unit, in each
+    ("cells", np.float64, (6, _CELLS)),  # the `Quintic` of f over its unit, in each
     ("misses", np.float64, _CELLS),  # of each cell, over what is allowed
     ("nodes", np.float64, (3, TABLE_NODES)),  # f and its derivatives, over the unit
     ("origin", np.float64),
@@ -51,22 +51,23 @@ def tabulate(
 
     Errors count against f or, if that is smaller, against `floor`.
     """
-    own, cell = _CELLS // 2 - 5 * direction, table.next_cell
+    # φ is on a node, where the slope is exact: on a hilltop, all depends on its tenth digit.
+    own, cell = _CELLS // 2 - 5 * direction + (direction < 0), table.next_cell
     while cell >= table.least_cell:
-        origin = phi - (own + 0.5) * cell
+        origin = phi - own * cell
         move_grid(origin, cell, f)
         if evaluate(values, np.int64(2), f) >= POLE:
             table.met_singularity = 1
         else:
             worst = _fill_cells(cell, floor, f, table)
-            first, last = own + 1, own - 1
+            first = last = own
             while first > 0 and table.misses[first - 1] < 1:
                 first -= 1
-            while last < _CELLS - 1 and table.misses[last + 1] < 1:
+            while last < _CELLS and table.misses[last] < 1:
                 last += 1
-            if min(own - first + (direction > 0), last - own + (direction < 0)) >= REACH:
+            if min(own - first + 2 * (direction > 0), last - own + 2 * (direction < 0)) > REACH:
                 table.origin, table.cell, table.per_cell = origin, cell, 1 / cell
-                table.low, table.high = origin + first * cell, origin + (last + 1) * cell
+                table.low, table.high = origin + first * cell, origin + last * cell
                 growth = 4 if worst < 5e-4 else (2 if worst < 0.02 else 1)
                 table.next_cell = min(cell * growth, _WIDEST)
                 return True
@@ -83,16 +84,18 @@ def _fill_cells(cell: float, floor: float, f: Workspace, table: Record) -> float
         middle += abs(f.value[middle + 1]) > abs(f.value[middle])
         table.unit, table.unit_scale = f.value[middle], f.log_scale[middle]
     y, slope, bend = table.nodes[0], table.nodes[1], table.nodes[2]
+    c, tolerance, per_unit, scale = table.cells, table.tolerance, 1 / table.unit, table.unit_scale
+    is_scaled = scale != 0 or f.loaded[0].scaled_nodes > 0
     for i in range(len(f.value)):
-        factor = elementary.exp(f.log_scale[i] - table.unit_scale) / table.unit
+        factor = elementary.exp(f.log_scale[i] - scale) * per_unit if is_scaled else per_unit
         y[i], slope[i], bend[i] = f.value[i] * factor, f.first[i] * factor, f.second[i] * factor
-    worst = 0.0
-    for i in range(_CELLS):
+    for i in range(len(f.value) - 1):
         piece = quintic((y[i], slope[i], bend[i]), (y[i + 1], slope[i + 1], bend[i + 1]), cell)
-        for power in range(6):
-            table.cells[i, power] = piece[power]
-        miss = abs(piece.c5) / (3 * table.tolerance * (abs(y[i]) + abs(y[i + 1]) + floor))
-        table.misses[i] = miss
+        c[0, i], c[1, i], c[2, i], c[3, i], c[4, i], c[5, i] = piece
+        allowed = 3 * tolerance * (abs(y[i]) + abs(y[i + 1]) + floor)
+        table.misses[i] = abs(piece.c5) / allowed
+    worst = 0.0
+    for miss in table.misses:
         worst = max(worst, miss if miss < 1 else math.inf)
     return worst
 
@@ -102,6 +105,7 @@ def look_up(phi: float, table: Record) -> tuple[float, float, float]:
     """Return f and its two derivatives in φ, over the table's unit."""
     place = (phi - table.origin) * table.per_cell
     i = min(max(np.int64(place), 0), _CELLS - 1)
-    c = table.cells[i]
-    value, slope, bend = quintic_at(Quintic(c[0], c[1], c[2], c[3], c[4], c[5]), place - i)
+    c = table.cells
+    piece = Quintic(c[0, i], c[1, i], c[2, i], c[3, i], c[4, i], c[5, i])
+    value, slope, bend = quintic_at(piece, place - i)
     return value, slope * table.per_cell, bend * table.per_cell**2

@@ -22,41 +22,44 @@ from cosmogen_esr.cosmology.paths import BEND, KNOT, LOG, SLOPE, read_path, time
 from cosmogen_esr.cosmology.space import START_AXIS
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.expressions import elementary
-from cosmogen_esr.expressions.evaluation import Workspace
+from cosmogen_esr.expressions.evaluation import POLE, Workspace
+from cosmogen_esr.expressions.regridding import evaluate_at
 
 MOST_STEPS = 1024
 MOST_TURNS = 6
-LONGEST_ROLL = 16.0  # in N, from the first stirring until today
+LONGEST_ROLL = 15.0  # in N, from the field's thawing until today
 _MOST_PASSES = 8
+_MOST_FUTURE_STEPS = 160
 _ANY_START = 1.0  # for a potential from which `phi_i` drops out
+_FINEST_BALANCE = 1e-10  # a start's distance from a hilltop, over φ
+_SHARPEST = 600.0  # −V″/V; to stay on a sharper hill takes a finer balance
 _VIABLE = Verdict.VIABLE.value
 
-# For the fast engine, and for CLASS. The first is the same on every grid, so that a search and
-# its result agree even where the field is balanced on a hilltop.
+# For a search; and for its result, which must be CLASS's even where the field falls off a cliff.
 _PRECISION = {
     "step": (0.2, 0.07),  # the longest, in N
     "tolerance": (1e-4, 2e-6),  # of the table
     "stirring": (0.02, 0.002),  # V/ρ_m times the potential's steepness, where the steps begin
-    "offset": (1.0, 2e-3),  # how far from N = 0 today may be; that only misplaces the radiation
-}
-# For a search, and for its result.
-_FUTURE = {
     "last_ratio": (12.0, 200.0),  # ρ/ρ_m where the path ends, so Ω_m is 0.08 or 0.005,
-    "future_steps": (10, 80),  # or else so long after today
+    "future": (1.0, 5.0),  # or else so long after today
 }
+# How far from N = 0 today may be, which only misplaces the radiation: for any Ω_m, and for one.
+_OFFSETS = (1.0, 2e-3)
 _UNIVERSE = ("ratio", "cold", "massless", "neutrino_early", "neutrino_late")  # over ρ_m today
 ROOM = [
     *TABLE,
     *((name, np.float64) for name in _PRECISION if name != "tolerance"),
-    *((name, np.float64) for name in (*_FUTURE, *_UNIVERSE)),
+    *((name, np.float64) for name in ("offset", *_UNIVERSE)),
     ("path", np.float64, MOST_STEPS * KNOT),
     ("length", np.int64),  # of the part in use; 0 if there is no history
     ("today", np.float64),
+    ("is_balanced", np.int64),  # on a hilltop, so finely that rounding decides when it falls
+    ("direction", np.int64),  # in which the field sets off, or 0
 ]
 
 
 def settings(
-    is_dense: bool, is_precise: bool, h: float, omega_matter: float, mass: float
+    is_dense: bool, is_own: bool, h: float, omega_matter: float, mass: float
 ) -> dict[str, float]:
     """Return the room's fixed values, for a universe with this ω_b + ω_cdm and neutrino mass."""
     expansion, zero = new_expansion(mass), np.zeros(1)
@@ -67,8 +70,30 @@ def settings(
     densities = dark, omega_matter, massless, early - massless, late
     unit = omega_matter + expansion.omega_nu
     universe = {name: x / unit for name, x in zip(_UNIVERSE, densities, strict=True)}
-    precision = {name: values[is_precise] for name, values in _PRECISION.items()}
-    return universe | precision | {name: values[is_dense] for name, values in _FUTURE.items()}
+    precision = {name: values[is_dense] for name, values in _PRECISION.items()}
+    return universe | precision | {"offset": _OFFSETS[is_own]}
+
+
+@inline_kernel
+def _start(values: FloatArray) -> float:
+    start = values[START_AXIS] if len(values) > START_AXIS else math.nan
+    return _ANY_START if math.isnan(start) else start
+
+
+@inner_kernel
+def slope_at_start(values: FloatArray, f: Workspace) -> tuple[float, float]:
+    """Return V′/V, or NaN; and about how much a negative V″ multiplies its effect by today.
+
+    The second follows the linearised equation in ΛCDM, where the field's speed grows as exp(K t),
+    with K² = 1 − 4V″/(3V) and tanh² t = Ω_Λ.
+    """
+    if evaluate_at(_start(values), values, f) >= POLE:
+        return math.nan, 1.0
+    rate = math.sqrt(1 + 4 / 3 * min(max(-f.second[0] / f.value[0], 0.0), _SHARPEST))
+    damping = 2 / (rate + 1)
+    return f.first[0] / f.value[0], elementary.exp(1.19 * (rate - 1)) * damping**2 * math.sqrt(
+        damping
+    )
 
 
 @inner_kernel
@@ -76,15 +101,15 @@ def trace(
     values: FloatArray, f: Workspace, density: FloatArray, w: FloatArray, room: Record
 ) -> int:
     """Find the V₀ that closes the universe, and fill in the history."""
-    start = values[START_AXIS] if len(values) > START_AXIS else math.nan
-    start, height = _ANY_START if math.isnan(start) else start, room.ratio
+    start, height = _start(values), room.ratio
     for _ in range(_MOST_PASSES):
         verdict = _roll(start, height, values, f, room)
         path = room.path[: room.length]
         room.today = time_of_closure(path, elementary.log(room.ratio))
         if abs(room.today) <= room.offset:
             read_path(path, room.today, room.a[:], room.ln_a[:], density, w, room.w_slope[:])
-            return _VIABLE
+            has_fallen = room.is_balanced and density[0] > 1 + 1e-6
+            return Verdict.IMPRECISE.value if has_fallen else _VIABLE
         if math.isnan(room.today):
             room.length = 0
             return verdict
@@ -112,16 +137,19 @@ def _acceleration(u: float, v: float, force: float, others: tuple[float, float])
 @inner_kernel
 def _roll(phi: float, height: float, values: FloatArray, f: Workspace, room: Record) -> int:
     """Follow a field from V = `height`, by Runge-Kutta. Return the fault that ends its path."""
-    room.length = 0
+    room.length = room.direction = 0
     forget_table(phi, room)
     if not tabulate(phi, np.int64(0), 0.0, values, f, room):
         return _lost(room)
     value, slope, bend = look_up(phi, room)
     if not abs(value) > 1e-6:
         return Verdict.NEGATIVE_POTENTIAL.value
+    room.is_balanced = abs(slope) < _FINEST_BALANCE * abs(bend * phi)
+    room.direction = -1 if slope * value > 0 else 1
     amplitude, steepness = height / value, max((slope / value) ** 2, abs(bend / value), 0.5)
-    time = elementary.log(room.stirring / (steepness * height)) / 3
-    inverse_a, end, ahead_of_today = elementary.exp(-time), time + LONGEST_ROLL, 0
+    thaw = -elementary.log(steepness * height) / 3
+    time, end = thaw + elementary.log(room.stirring) / 3, thaw + LONGEST_ROLL
+    inverse_a, ahead_of_today = elementary.exp(-time), 0
     others = _others(inverse_a, room)
     # So far, u has grown as 1/S.
     total = others[0] + height
@@ -142,12 +170,12 @@ def _roll(phi: float, height: float, values: FloatArray, f: Workspace, room: Rec
         room.path[k + BEND] = 6 * (6 * kinetic + force * u) / rho - fall * fall
         room.length, ratio = k + KNOT, rho / inverse_a**3
         if ahead_of_today or ratio >= room.ratio:
-            ahead_of_today += 1
-            is_misplaced = ahead_of_today == 1 and abs(time) > room.offset + room.step
-            is_over = fall < -3 or ratio > room.last_ratio or ahead_of_today > room.future_steps
+            is_misplaced = not ahead_of_today and abs(time) > room.offset + room.step
+            end, ahead_of_today = end if ahead_of_today else time + room.future, ahead_of_today + 1
+            is_over = fall < -3 or ratio > room.last_ratio or ahead_of_today > _MOST_FUTURE_STEPS
             if is_misplaced or is_over:
                 return Verdict.NO_CLOSURE.value
-        elif time >= end:
+        if time >= end:
             return Verdict.NO_CLOSURE.value
         du = _acceleration(u, v, force, others)
         direction = np.int64(1 if u + du * room.step / 2 > 0 else -1)
@@ -156,9 +184,10 @@ def _roll(phi: float, height: float, values: FloatArray, f: Workspace, room: Rec
         floor = 0.1 * rho / abs(amplitude)
         if not (is_covered or tabulate(phi, direction, floor, values, f, room)):
             return _lost(room)
-        # A step resolves any oscillation, and crosses at most two cells of the table.
-        travel = 0.5 * room.step * room.per_cell * (abs(u) + abs(du) * room.step / 2)
-        step = room.step / math.sqrt(1 + 0.2 * abs(amplitude * bend) / hubble_squared + travel**2)
+        # A step resolves any oscillation or sudden push, and crosses under three cells.
+        travel = (0.5 * room.step) ** 2 * room.per_cell * (u * u * room.per_cell + abs(du))
+        haste = 0.2 * abs(amplitude * bend) / hubble_squared + 0.4 * du * du
+        step = room.step / math.sqrt(1 + haste + travel)
         shrink = elementary.exp(-step / 2)
         middle, inverse_a = _others(inverse_a * shrink, room), inverse_a * shrink * shrink
         others, before = _others(inverse_a, room), u

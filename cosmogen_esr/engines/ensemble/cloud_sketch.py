@@ -74,7 +74,8 @@ def _follow(
         problem.scorer.data[row] += pilot[row]
     nuisance = problem.box.count * _PILOT_NOISE**2
     easel.walker.walk.to_beat = least + dot(pilot, pilot) - nuisance - _ROUGH
-    descend_from(start, fluid, problem, easel.cloud, easel.heights, easel.walker)
+    begun = easel.cloud.place[start], easel.heights.points[start]
+    descend_from(*begun, fluid, problem, easel.cloud, easel.heights, easel.walker)
     copy(easel.noiseless, problem.scorer.data)
     if easel.cloud.region.used > new:
         _mark_place(new, _PILOT_RESOLUTION, problem, easel, sketches)

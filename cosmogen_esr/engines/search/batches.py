@@ -7,13 +7,22 @@ import numpy as np
 from cosmogen_esr.arrays import FloatArray, IntArray, Record
 from cosmogen_esr.compiled import inner_kernel, kernel
 from cosmogen_esr.cosmology.fluid import Fluid
-from cosmogen_esr.cosmology.scatter import AXES, Cloud, judge_place, move_to, scale_at, scatter
+from cosmogen_esr.cosmology.region import AXES, judge_place, move_to, scale_at
+from cosmogen_esr.cosmology.scatter import Cloud, scatter
+from cosmogen_esr.cosmology.space import ROLLING
 from cosmogen_esr.cosmology.survey import Samples, judge_value, survey
 from cosmogen_esr.cosmology.verdicts import Verdict
-from cosmogen_esr.engines.search import cloud_evidence, line, line_evidence
+from cosmogen_esr.engines.search import cloud_evidence, line, line_evidence, valleys
 from cosmogen_esr.engines.search.best import BestFits, finish, keep_history
 from cosmogen_esr.engines.search.cloud import Heights, descend_from, explore, lowest_unseen
-from cosmogen_esr.engines.search.descents import Walker, is_viable, pull_back, stand_at, walk_down
+from cosmogen_esr.engines.search.descents import (
+    TOLERANCE,
+    Walker,
+    is_viable,
+    pull_back,
+    stand_at,
+    walk_down,
+)
 from cosmogen_esr.engines.search.gaps import Curve
 from cosmogen_esr.engines.search.profile import Problem, aim, copy, restart
 from cosmogen_esr.expressions.evaluation import load
@@ -144,13 +153,22 @@ def _stand_at_best(
     region, walk = cloud.region, walker.walk
     for i in range(region.used):
         heights.is_seen[i] = False
-    best = lowest_unseen(region.used, heights)
+    best = lowest_unseen(heights.chi2[: region.used], heights.is_seen)
     if best >= 0 and heights.is_drawn[best]:
-        descend_from(best, fluid, problem, cloud, heights, walker)
+        descend_from(
+            cloud.place[best], heights.points[best], fluid, problem, cloud, heights, walker
+        )
         best = region.used - 1 if walk.chi2 < math.inf else best
+    if best >= 0 and fluid.room.kind == ROLLING:  # its finer path moves a narrow valley
+        copy(cloud.place[best], walker.place)
+        copy(heights.points[best], walker.point)
+        valleys.enter(TOLERANCE, 0.97, dense, problem, walker)
+        if walk.chi2 < heights.chi2[best] + 1:
+            stand_at(walker.place, walker.point, dense, problem, walker)
+            return True
     inside = best
     while inside >= 0 and not is_viable(cloud.place[inside], dense, region):
-        inside = lowest_unseen(region.used, heights)
+        inside = lowest_unseen(heights.chi2[: region.used], heights.is_seen)
     if inside < 0:
         return False
     if inside != best:
@@ -166,7 +184,7 @@ def _stand_at_best(
 
 @inner_kernel
 def _mark_edges(dense: Fluid, walker: Walker, fit: Record) -> None:
-    region, _walk = walker.region, walker.walk
+    region = walker.region
     for k in range(region.count):
         for side in (-1e-3, 1e-3):
             copy(walker.place, walker.trial)

@@ -18,7 +18,7 @@ from cosmogen_esr.cosmology.background import (
 from cosmogen_esr.cosmology.fluid import DENSE_GRID, Fluid, density_at_nodes, judge, w_slope
 from cosmogen_esr.cosmology.parameters import INDEX, NAMES
 from cosmogen_esr.cosmology.paths import read_path
-from cosmogen_esr.cosmology.scatter import AXES
+from cosmogen_esr.cosmology.region import AXES
 from cosmogen_esr.cosmology.space import ROLLING
 from cosmogen_esr.engines.columns import HISTORY_SCALE_FACTORS
 from cosmogen_esr.engines.search.profile import Problem, copy, restart, settle

@@ -14,7 +14,9 @@ from scipy.special import ndtri
 from cosmogen_esr.arrays import FloatArray, Record
 from cosmogen_esr.compiled import inner_kernel
 from cosmogen_esr.cosmology.fluid import Fluid
-from cosmogen_esr.cosmology.scatter import AXES, CAPACITY, Cloud, keep, scale_at, trial_density
+from cosmogen_esr.cosmology.region import AXES, scale_at, trial_density
+from cosmogen_esr.cosmology.scatter import CAPACITY, Cloud, keep
+from cosmogen_esr.cosmology.space import ROLLING
 from cosmogen_esr.engines.search.cloud import Heights, fit_place
 from cosmogen_esr.engines.search.descents import Walker, is_viable, stand_at, take_slopes
 from cosmogen_esr.engines.search.profile import Problem, copy
@@ -24,6 +26,7 @@ _REACHES = (0.25, 1.0)  # each centre has one for a valley that bends soon, and 
 _MOST_GAUSSIANS = 128
 _WIDENING = 1.5
 _LARGEST_SHARE = (0.03, 0.01)  # of the sum, for any one weight; in two dimensions, and in three
+_LEAST_SHARE = 0.005  # of the sum, for a Gaussian to be worth its draws
 
 _GAUSSIAN = np.dtype(
     [
@@ -38,13 +41,14 @@ class Mixture(NamedTuple):
     gaussians: NDArray[np.void]
     normals: FloatArray  # [Gaussian, draw, axis]
     proposal: FloatArray  # draws in a unit volume, around each place of the cloud
+    total: FloatArray  # one entry: the integral so far
 
 
 def new_mixture(cloud: Cloud) -> Mixture:
     half = ndtri(cloud.quantiles[: _MOST_GAUSSIANS * _DRAWS // 2])
     half = half.reshape(_MOST_GAUSSIANS, _DRAWS // 2, -1)
     normals = np.concatenate([half, -half], axis=1)
-    return Mixture(np.zeros(_MOST_GAUSSIANS, _GAUSSIAN), normals, np.zeros(CAPACITY))
+    return Mixture(np.zeros(_MOST_GAUSSIANS, _GAUSSIAN), normals, np.zeros(CAPACITY), np.zeros(1))
 
 
 @inner_kernel
@@ -104,6 +108,7 @@ def _weigh(least: float, cloud: Cloud, heights: Heights, mixture: Mixture, fit: 
         if weight > greatest:
             heaviest, greatest = i, weight
     fit.viable_fraction, fit.occam = min(viable, 1.0), total / viable
+    mixture.total[0] = total
     return heaviest if greatest > _LARGEST_SHARE[cloud.region.count - 2] * total else -1
 
 
@@ -133,11 +138,16 @@ def integrate(
         _shape(_REACHES[index % len(_REACHES)], walker, gaussian)
         for i in range(region.used):
             mixture.proposal[i] += _draws_near(cloud.place[i], region.count, gaussian)
+        mass = math.exp((least - walk.chi2) / 2) * _DRAWS / gaussian.peak
+        if (
+            fluid.room.kind == ROLLING and mass < _LEAST_SHARE * mixture.total[0]
+        ):  # as on a narrow ridge
+            continue
         for normal in mixture.normals[index]:
             if _draw(normal, gaussian, walker.trial) and is_viable(walker.trial, fluid, region):
                 new = keep(walker.trial, np.int64(0), fluid, cloud)
                 copy(walker.point, problem.point)
-                fit_place(new, least - 1, problem, cloud, heights)
+                fit_place(new, least - 2, problem, cloud, heights)
                 mixture.proposal[new] = trial_density(walker.trial, region)
                 for other in mixture.gaussians[: index + 1]:
                     mixture.proposal[new] += _draws_near(walker.trial, region.count, other)

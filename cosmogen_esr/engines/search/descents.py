@@ -10,7 +10,7 @@ from cosmogen_esr.compiled import inline_kernel, inner_kernel
 from cosmogen_esr.cosmology.background import HISTORY
 from cosmogen_esr.cosmology.fluid import Fluid, density_at_nodes
 from cosmogen_esr.cosmology.parameters import NAMES
-from cosmogen_esr.cosmology.scatter import AXES, judge_place, scale_at
+from cosmogen_esr.cosmology.region import AXES, judge_place, scale_at
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.engines.search.profile import Problem, aim, copy, profile, to_slopes
 from cosmogen_esr.engines.search.quadratic import (
@@ -25,6 +25,7 @@ TOLERANCE = 0.002  # in χ²
 NO_AXIS = -1
 _MAX_STEPS = 60
 _EDGE_HALVINGS = 12
+_FINEST = 1e-15  # a change of place that rounding leaves
 
 _WALK = np.dtype(
     [
@@ -34,6 +35,11 @@ _WALK = np.dtype(
         ("held", np.int64),  # the axis that follows the edge, if the walk is on one
         ("outward", np.float64),  # which way the edge lies along it
         ("tilt", np.float64, AXES),  # how it moves with each of the others
+        # In a field's valley:
+        ("grade", np.float64),
+        ("floor", np.float64, AXES),  # the best place of the latest crossing
+        ("gaps", np.float64, 2),  # to the nearest worse places along the floor,
+        ("rises", np.float64, 2),  # and how much worse they are
     ],
     align=True,
 )
@@ -138,9 +144,11 @@ def _nudge(k: int, fluid: Fluid, walker: Walker) -> float:
     """Trace a place a little along an axis, on whichever side allows it; return how far."""
     walk, region = walker.walk, walker.region
     size = scale_at(walker.place[k], k, region) * (1e-6 if walk.held == NO_AXIS else 3e-4)
-    for change in (size, -size):
+    size = max(size, _FINEST)
+    for side in (size, -size):
         copy(walker.place, walker.trial)
-        walker.trial[k] += change
+        walker.trial[k] += side
+        change = float(walker.trial[k] - walker.place[k])
         if not 0 <= walker.trial[k] <= 1:
             continue
         if walk.held == NO_AXIS:

@@ -8,8 +8,9 @@ from cosmogen_esr.arrays import FloatArray, IntArray
 from cosmogen_esr.cosmology.background import HISTORY
 from cosmogen_esr.cosmology.fluid import COARSE_GRID, DENSE_GRID, Fluid, new_fluid
 from cosmogen_esr.cosmology.priors import by_free_axes
-from cosmogen_esr.cosmology.scatter import AXES, new_cloud
-from cosmogen_esr.cosmology.space import check_variable
+from cosmogen_esr.cosmology.region import AXES
+from cosmogen_esr.cosmology.scatter import new_cloud
+from cosmogen_esr.cosmology.space import ANSATZE, SMOOTH, check_variable
 from cosmogen_esr.cosmology.survey import new_samples
 from cosmogen_esr.engines.prediction import new_predictor
 from cosmogen_esr.engines.response import Polynomial
@@ -64,15 +65,16 @@ class Fitter:
         size = AXES + self.box.count + 1
         slopes, fisher = np.zeros((size, len(self.scorer.data))), np.zeros((len(fits), size, size))
         models = formulas.codes, formulas.constants, masks, fits
-        fill_fisher(*models, *self._room(formulas), slopes, fisher)
+        # A fit can end on a wall, which another grid puts in a slightly different place.
+        grid = COARSE_GRID if ANSATZE[self.campaign.ansatz].kind == SMOOTH else DENSE_GRID
+        fill_fisher(*models, *self._room(grid, formulas), slopes, fisher)
         return np.nan_to_num(fisher, nan=0, posinf=0, neginf=0)
 
     def curvatures(self, formulas: Formulas, fits: BestFits, steps: FloatArray) -> FloatArray:
         """Return the observed half curvature of the profiled χ² in each parameter, or NaN."""
         found = np.full(steps.shape, np.nan)
-        fill_curvatures(
-            formulas.codes, formulas.constants, steps, fits, *self._room(formulas), found
-        )
+        room = self._room(COARSE_GRID, formulas)
+        fill_curvatures(formulas.codes, formulas.constants, steps, fits, *room, found)
         return found
 
     def problem(self) -> Problem:
@@ -83,5 +85,5 @@ class Fitter:
         check_variable(self.campaign.ansatz, formulas)
         return new_fluid(self.campaign.ansatz, grid, formulas.codes.shape[1])
 
-    def _room(self, formulas: Formulas) -> tuple[Fluid, FloatArray, Problem]:
-        return self.fluid(COARSE_GRID, formulas), np.zeros(HISTORY), self.problem()
+    def _room(self, grid: FloatArray, formulas: Formulas) -> tuple[Fluid, FloatArray, Problem]:
+        return self.fluid(grid, formulas), np.zeros(HISTORY), self.problem()

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from cosmogen_esr.arrays import FloatArray, IntArray
+from cosmogen_esr.arrays import FloatArray, IntArray, Record
 from cosmogen_esr.compiled import inner_kernel, kernel
 from cosmogen_esr.cosmology.fluid import Fluid, density_at_nodes, trace
-from cosmogen_esr.cosmology.scatter import AXES
+from cosmogen_esr.cosmology.region import AXES
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.engines.search.best import BestFits
 from cosmogen_esr.engines.search.profile import (
@@ -24,6 +24,8 @@ from cosmogen_esr.expressions.postfix import Codes
 from cosmogen_esr.likelihoods.vectors import dot
 
 _TOLERANCE = 2e-4
+_NUDGES = (1e-7, -1e-7, 1e-10, -1e-10, 1e-13, -1e-13)  # relative; a ridge can be very narrow
+_LINEAR = 0.1  # the most that one should move the residuals, squared
 
 
 @inner_kernel
@@ -37,6 +39,22 @@ def _trace_moved(
     values[axis] = kept
     density_at_nodes(fluid, density)
     return is_defined
+
+
+@inner_kernel
+def _nudge(
+    fit: Record, axis: int, fluid: Fluid, density: FloatArray, problem: Problem, out: FloatArray
+) -> float:
+    """Give the residuals a little way along an axis, and return 1 over how far, or 0."""
+    known = problem.residuals
+    for attempt in range(len(_NUDGES)):
+        change = _NUDGES[attempt] * max(abs(fit.values[axis]), 1e-3)
+        is_defined = _trace_moved(fit.values[:], axis, change, fluid, density)
+        chi2 = misfit(density, fit.point[:], problem, out) if is_defined else math.inf
+        apart = chi2 - 2 * dot(out, known) + dot(known, known)
+        if apart < (_LINEAR if attempt < len(_NUDGES) - 2 else math.inf):
+            return float(1 / change)
+    return 0.0
 
 
 @kernel
@@ -64,15 +82,9 @@ def fill_fisher(
             copy(problem.jacobian[k], slopes[AXES + k])
         copy(residuals, slopes[len(slopes) - 1])
         for axis in range(AXES):
-            size, per_change = 1e-7 * max(abs(values[axis]), 1e-3), 0.0
-            for change in (size, -size):
-                if (
-                    masks[row] >> axis & 1
-                    and _trace_moved(values, axis, change, fluid, density)
-                    and misfit(density, point, problem, slopes[axis]) < math.inf
-                ):
-                    per_change = 1 / change
-                    break
+            per_change = 0.0
+            if masks[row] >> axis & 1:
+                per_change = _nudge(fits[row], axis, fluid, density, problem, slopes[axis])
             to_slopes(residuals, per_change, slopes[axis])
         for k in range(len(slopes)):
             for j in range(k + 1):

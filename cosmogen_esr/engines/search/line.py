@@ -17,7 +17,7 @@ from cosmogen_esr.cosmology.survey import (
 )
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.engines.search.gaps import AT_EDGE, TOLERANCE, Curve, where_to_split
-from cosmogen_esr.engines.search.profile import Problem, aim, copy, profile, restart
+from cosmogen_esr.engines.search.profile import Problem, aim, copy, good_misfit, profile, restart
 
 _ROUGH = 5.0  # at first, each sample is fitted as if it were at least this far behind the best
 _ALIKE = 0.01  # relative difference in density; it moves no observable by more than about σ/5
@@ -91,12 +91,13 @@ def _fit_survey(fluid: Fluid, problem: Problem, samples: Samples, curve: Curve) 
             samples.following[before], curve.chi2[index] = after, math.inf
             samples.depth[before] = min(samples.depth[before], samples.depth[index])
         else:
-            rough = min(rough, _fit_sample(index, rough - _ROUGH, problem, samples, curve))
+            to_beat = min(rough, good_misfit(problem)) - _ROUGH
+            rough = min(rough, _fit_sample(index, to_beat, problem, samples, curve))
             before = index
         index = after
-    least = math.inf
+    least, doubt = math.inf, 2 * max(rough - good_misfit(problem), 0)
     for sample in range(samples.used[0]):
-        if curve.chi2[sample] < 1.02 * rough + _ROUGH / 2:
+        if curve.chi2[sample] < 1.02 * rough + _ROUGH / 2 + doubt:
             copy(curve.points[sample], problem.point)
             least = min(least, _fit_sample(sample, min(least, rough + 1), problem, samples, curve))
     return least

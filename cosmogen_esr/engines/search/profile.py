@@ -11,13 +11,14 @@ from cosmogen_esr.cosmology import background
 from cosmogen_esr.cosmology.parameters import INDEX, NAMES, PLANCK
 from cosmogen_esr.cosmology.space import SMOOTH
 from cosmogen_esr.engines.features import FEATURE
-from cosmogen_esr.engines.prediction import Predictor, predict
+from cosmogen_esr.engines.prediction import Predictor, predict, respond, shares_background
 from cosmogen_esr.engines.search.quadratic import (
     Quadratic,
     new_quadratic,
     normal_has_changed,
     solve,
 )
+from cosmogen_esr.engines.search.walls import back_off, find_wall, keep_inside
 from cosmogen_esr.likelihoods.likelihood import Scorer, score
 from cosmogen_esr.likelihoods.vectors import dot
 
@@ -26,6 +27,7 @@ _DIFFERENCE = 1e-6  # relative, for the Jacobian
 _RIDGE = 1e-2  # over the prior's width squared: keeps an unconstrained parameter where it is
 _RELATIVE_RIDGE = 1e-11  # and this, a combination that precise data leave free
 _FINAL_TOLERANCE = 1e-6
+_HOPELESS = 100.0  # in χ²; from about so far behind, a fit is rougher even in proportion
 _NEAR_ANGLE = 3e-3  # relative; within it, the spectra are nearly linear in the angle
 
 Box = Record
@@ -104,22 +106,31 @@ def to_slopes(before: FloatArray, per_change: float, after: FloatArray) -> None:
         after[row] = (after[row] - before[row]) * per_change if per_change else 0.0
 
 
+@inline_kernel
+def _misfit_again(density: FloatArray, problem: Problem, out: FloatArray) -> float:
+    """Do a `misfit` at `problem.trial`, for the history of the latest one."""
+    if not shares_background(problem.trial, problem.predictor):
+        return misfit(density, problem.trial, problem, out)
+    respond(problem.trial, problem.predictor)
+    return score(problem.predictor.work.inputs, problem.scorer, out)
+
+
 @inner_kernel
 def linearise(density: FloatArray, problem: Problem) -> None:
-    """Take the Jacobian at the present point, whose residuals are known."""
+    """Take the Jacobian at the present point, after a `misfit` has given its residuals."""
     box, jacobian, normal = problem.box, problem.jacobian, problem.quadratic.normal
-    for k in range(box.count):
+    for k in range(box.count - 1, -1, -1):  # the last parameters leave the background as it is
         index = box.free[k]
         per_change = 0.0
         for direction in (1, -1):  # a step can leave no dark energy
             change = direction * _DIFFERENCE * problem.point[index]
             copy(problem.point, problem.trial)
             problem.trial[index] += change
-            if misfit(density, problem.trial, problem, jacobian[k]) < math.inf:
+            if _misfit_again(density, problem, jacobian[k]) < math.inf:
                 per_change = 1 / change
                 break
         to_slopes(problem.residuals, per_change, jacobian[k])
-        for j in range(k + 1):
+        for j in range(k, box.count):
             normal[k, j] = normal[j, k] = dot(jacobian[k], jacobian[j])
         normal[k, k] *= 1 + _RELATIVE_RIDGE
         normal[k, k] += _RIDGE / (box.upper[index] - box.lower[index]) ** 2
@@ -175,6 +186,12 @@ def aim(density: FloatArray, problem: Problem) -> None:
             return
 
 
+@inline_kernel
+def good_misfit(problem: Problem) -> float:
+    """Return a χ² that good models are under. Until one is, a rough scan needs no precision."""
+    return 2.0 * len(problem.residuals)
+
+
 @inner_kernel
 def profile(density: FloatArray, to_beat: float, tolerance: float, problem: Problem) -> float:
     """Return the least `misfit`, starting from `problem.point` and leaving the best point there.
@@ -182,18 +199,25 @@ def profile(density: FloatArray, to_beat: float, tolerance: float, problem: Prob
     The further a history is from `to_beat`, the less precisely it is fitted. The last step is
     taken on trust, from `problem.trial`, so the value and the residuals are the linear model's.
     """
-    residuals = problem.residuals
-    chi2 = misfit(density, problem.point, problem, residuals)
+    residuals, box, expansion = problem.residuals, problem.box, problem.predictor.expansion
+    chi2, wall = misfit(density, problem.point, problem, residuals), 0.0
     if chi2 == math.inf and background.kind_of(density) != SMOOTH:
         # Such a history is not defined at every Ω_m, but it was found viable at Planck's.
-        copy(problem.box.start[:], problem.point)
+        wall = find_wall(density, box.start[:], problem.point, expansion)
+        back_off(wall, density, box, expansion, problem.point)
         chi2 = misfit(density, problem.point, problem, residuals)
+        if chi2 == math.inf:
+            copy(box.start[:], problem.point)
+            chi2 = misfit(density, problem.point, problem, residuals)
     needs_jacobian, share = math.isnan(problem.spare[_ANCHOR, 0]), 1.0
     for _ in range(_MAX_STEPS if chi2 < math.inf else 0):
         if needs_jacobian:
             linearise(density, problem)
         gain, drift = _plan_step(problem), _drift(problem)
+        if wall:
+            gain -= keep_inside(wall, density, box, expansion, problem.point, problem.quadratic)
         margin = max(chi2 - gain - to_beat, 0)
+        margin *= min(1 + margin / _HOPELESS, 4)
         # The linear model errs by under a tenth of the gain, and by a fiftieth of the drift.
         if not gain > 10 * tolerance + 0.1 * margin:
             needs_jacobian = drift > 50 * tolerance + 3 * margin or (math.isnan(gain) and drift > 0)
@@ -201,7 +225,16 @@ def profile(density: FloatArray, to_beat: float, tolerance: float, problem: Prob
                 continue
             return _trust_step(chi2, gain, problem)
         _advance(share, problem, problem.point, problem.trial)
+        if wall:
+            back_off(wall, density, box, expansion, problem.trial)
         trial = misfit(density, problem.trial, problem, problem.spare[_TRIAL])
+        if trial == math.inf and not wall:
+            wall, needs_jacobian = (
+                find_wall(density, problem.point, problem.trial, expansion),
+                False,
+            )
+            if wall:
+                continue
         achieved = (chi2 - trial) / (gain * share * (2 - share))
         if achieved < 0.3 and drift == 0:  # not the Jacobian's fault: the step is too long
             share /= 2
@@ -212,7 +245,8 @@ def profile(density: FloatArray, to_beat: float, tolerance: float, problem: Prob
             copy(problem.trial, problem.point)
             copy(problem.spare[_TRIAL], residuals)
         needs_jacobian = not 0.7 < achieved < 1.4 and _drift(problem) != 0
-        if share < 1e-4:
+        # Far behind, short steps are not worth taking.
+        if share < 1e-4 or (share < 0.2 and share * gain < 0.05 * (chi2 - to_beat)):
             break
     copy(problem.point, problem.trial)
     return chi2

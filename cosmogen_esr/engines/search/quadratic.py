@@ -22,6 +22,7 @@ _QUADRATIC = np.dtype(
         ("inverse", np.float64, (_MOST, _MOST)),  # of the part of `normal` that is not pinned
         ("inverted_for", np.int64),  # a bit for each that was pinned then
         ("pull", np.float64, _MOST),
+        ("limit", np.float64, _MOST),  # the direction of a further constraint
     ],
     align=True,
 )
@@ -102,3 +103,19 @@ def solve(q: Quadratic) -> float:
     for k in range(q.count):
         fall -= q.step[k] * (q.gradient[k] + q.pull[k])
     return fall
+
+
+@inner_kernel
+def keep_under(most: float, q: Quadratic) -> float:
+    """After `solve`, move the step so that limit·step ≤ most. Return how much less it falls."""
+    excess, give = -most, 0.0
+    for k in range(q.count):
+        q.pull[k] = 0.0
+        for j in range(q.count):
+            q.pull[k] += q.inverse[k, j] * q.limit[j]
+        excess, give = excess + q.limit[k] * q.step[k], give + q.limit[k] * q.pull[k]
+    if not (excess > 0 and give > 0):
+        return 0.0
+    for k in range(q.count):
+        q.step[k] -= excess / give * q.pull[k]
+    return float(excess**2 / give)
