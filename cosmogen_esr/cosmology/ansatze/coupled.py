@@ -79,11 +79,13 @@ def _bulge(left: float, right: float, rise: float) -> float:
 @inline_kernel
 def _doubt(f: Workspace, steps: FloatArray, density: FloatArray, w: FloatArray) -> float:
     """Slopes that do not explain the change in f show that it varies between the nodes."""
-    total = 0.0
+    total = share = 0.0
     for i in range(len(steps)):
         change = f.value[i + 1] - f.value[i]
-        miss = abs((f.first[i] + f.first[i + 1]) / 2 * steps[i] - change)
-        miss = min(miss / 3, max(abs(change), 1.0)) if miss < math.inf else abs(change)
+        miss = abs((f.first[i] + f.first[i + 1]) / 2 * steps[i] - change) / 3
+        # An error moves all of the vacuum before the step, but at most the whole of that within it.
+        before = (miss if miss < abs(change) else abs(change)) * share if share > 0 else 0.0
         share = min(-w[i + 1] * density[i + 1] * f.grid[i + 1] ** 3, 1.0)
-        total += miss * steps[i] * share if miss < math.inf else 0.0
+        within = min(miss, 1.0) * share if miss < math.inf else 0.0
+        total += max(before, within) * steps[i]
     return total
