@@ -1,6 +1,7 @@
 """Start a campaign, kill it at a chosen moment, and see what it leaves."""
 
 import ctypes
+import glob
 import os
 import signal
 import subprocess
@@ -112,14 +113,17 @@ class Trial:
 
     def kill(self, kill, **environment):
         """Return whether it struck within the stage's work, and not in the wait at its end."""
-        temporary = self.place / "tmp"
-        stale = set(temporary.glob(kill.cue)) if kill.cue else set()
+
+        def cues():  # pathlib's would raise if a folder vanished under it
+            return set(glob.glob(kill.cue or "", root_dir=self.place / "tmp"))  # noqa: PTH207
+
+        stale = cues()
         with self._started(kill.ranks, environment | {"HOLD": kill.stage}) as process:
 
             def is_due():
                 assert process.poll() is None, self.messages
                 has_begun = ("begin", kill.stage) in self.events()
-                return has_begun and (not kill.cue or set(temporary.glob(kill.cue)) - stale)
+                return has_begun and (not kill.cue or cues() - stale)
 
             assert wait_for(is_due), self.messages
             pids = _targets(process, kill)
