@@ -51,6 +51,7 @@ class RunFolder:
             "provenance": provenance,
             "seconds": {},
             "inherited": [],
+            "finished": False,
         }
         has_results = self.catalogue.exists() or (path / "units").exists()
         if (state := read_checked(self._state_copy)) or self._state_file.exists():
@@ -74,6 +75,15 @@ class RunFolder:
         """The units that were confirmed before a limit was last raised."""
         return list(self._state["inherited"])
 
+    @property
+    def has_finished_catalogue(self) -> bool:
+        """The file is not asked, since HDF5 can crash on a damaged one."""
+        return bool(self._state["finished"]) and self.catalogue.exists()
+
+    def note_finished_catalogue(self) -> None:
+        """This is saved with the stage's time."""
+        self._state["finished"] = True
+
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:
         start = time.perf_counter()
@@ -88,6 +98,7 @@ class RunFolder:
         try:
             before = json.loads(state)
             self._state |= {name: before[name] for name in ("seconds", "inherited")}
+            self._state["finished"] = before.get("finished", False)
             old, provenance = before["settings"], before["provenance"]
         except (ValueError, KeyError, TypeError):
             raise InputError(

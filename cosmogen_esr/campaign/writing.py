@@ -17,14 +17,13 @@ from cosmogen_esr.campaign.folder import RunFolder
 from cosmogen_esr.campaign.pool import Pool, local_pool
 from cosmogen_esr.campaign.population import Amendment, Population
 from cosmogen_esr.catalogue.assembly import Jobs, write_catalogue
-from cosmogen_esr.catalogue.format import Header, open_file, read_header, readable
+from cosmogen_esr.catalogue.format import Header
 from cosmogen_esr.catalogue.results import Results, joined, layout, taken
 from cosmogen_esr.cosmology.verdicts import Verdict
 from cosmogen_esr.engines.calibration import Coverage, coverage_of
 from cosmogen_esr.engines.protocol import model_at, point_of
 from cosmogen_esr.engines.registry import fast_engine
 from cosmogen_esr.engines.residuals import Panel, panels
-from cosmogen_esr.errors import InputError
 from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.progress import Progress, no_progress
 from cosmogen_esr.settings.choices import STAGES
@@ -92,13 +91,8 @@ class Writer:
     ) -> None:
         self._campaign, self._provenance = campaign, provenance
         self._folder, self._pool = folder, pool
-        try:
-            with open_file(folder.catalogue) as file, readable(file):
-                is_finished = not read_header(file).unfinished
-        except InputError:
-            is_finished = False
         # A finished catalogue stays until the end, since it shows more than any snapshot.
-        self._due = math.inf if is_finished else time.monotonic() + _INTERVAL
+        self._due = math.inf if folder.has_finished_catalogue else time.monotonic() + _INTERVAL
 
     def snapshot(
         self, population: Callable[[], Population], stage: str, patient: bool = True
@@ -115,6 +109,7 @@ class Writer:
 
     def finish(self, population: Population, progress: Progress) -> None:
         self._write(population, population.blocks, None, self._pool, progress)
+        self._folder.note_finished_catalogue()
 
     def _write(
         self,

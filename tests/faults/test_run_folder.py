@@ -1,5 +1,6 @@
 """A run's folder on a disk that fills up, or with a file that is damaged."""
 
+import pickle
 import shutil
 
 import pytest
@@ -148,3 +149,25 @@ def test_a_screen_of_other_rows_than_the_pretest_left_is_done_again(run, whole, 
     store.save(name, taken(store.load(name), slice(1)))
     assert run(tmp_path / "run")[0] == 0
     assert_same_catalogue(whole, tmp_path / "run")
+
+
+def test_a_finished_catalogue_is_neither_opened_nor_replaced_by_a_snapshot(
+    run, whole, tmp_path, monkeypatch
+):
+    def stopping(folder, stage, real=RunFolder.timing):
+        if stage == "catalogue":
+            raise InterruptedError
+        return real(folder, stage)
+
+    folder = shutil.copytree(whole, tmp_path / "run")
+    (folder / "catalogue.h5").write_bytes(b"whatever it holds")
+    monkeypatch.setattr(RunFolder, "timing", stopping)
+    assert run(folder)[0] == 1
+    assert (folder / "catalogue.h5").read_bytes() == b"whatever it holds"
+
+
+def test_the_file_that_did_not_fit_is_still_named_on_another_rank(disk):
+    disk.fill()
+    with pytest.raises(OSError) as raised:
+        UnitStore(disk.path).save("0", {})
+    assert pickle.loads(pickle.dumps(raised.value)).filename == str(disk.path / "0.unit")
