@@ -57,7 +57,6 @@ _ROOM = np.dtype(
     [
         ("kind", np.int64),  # of the history
         ("is_dense", np.int64),
-        ("onset", np.int64),  # the node from which dark energy mattered, in the latest history
         *((name, np.float64, len(DENSE_GRID)) for name in ("a", "ln_a", "w_slope")),
         *quintessence.ROOM,
         *coupled.ROOM,
@@ -83,8 +82,8 @@ class Fluid(NamedTuple):
     density: FloatArray  # ρ/ρ₀
     w: FloatArray
     to_ratio: FloatArray  # times the density: dark energy over all else, in Planck's cosmology
-    between: FloatArray  # a value that w takes before each node, or NaN
-    doubt: FloatArray  # on the dense grid: about how wrong the change of ln ρ is in that step
+    between: FloatArray  # on the dense grid: a value that w takes before each node
+    doubt: FloatArray  # and about how wrong the change of ln ρ is in that step
     excess: FloatArray  # one entry: how far `judge` found w beyond its limits
     near: IntArray  # one entry: a bit for each `Verdict` on w that was almost reached
     background_nodes: IntArray  # where the grid has the background's NODES, if it does
@@ -193,11 +192,7 @@ def judge(
     verdict = trace(parameters, order, fluid)
     if verdict != Verdict.VIABLE.value:
         return verdict
-    doubt = 0.0
-    if fluid.room.is_dense:
-        doubt = _look_between(fluid)
-    else:
-        _look_back(fluid)
+    doubt = _look_between(fluid) if fluid.room.is_dense else 0.0
     most_below = most_above = np.int64(0)
     unknown = 0
     for i in range(len(fluid.w)):
@@ -226,19 +221,6 @@ def judge(
 def _bits_if_positive(x: float, counts: bool) -> np.int64:
     """Positive numbers rise with their bits, and only a maximum of integers is vectorised."""
     return np.float64(x if counts & (x > 0) else 0.0).view(np.int64)
-
-
-@inline_kernel
-def _look_back(fluid: Fluid) -> None:
-    """Fill in `between` for two steps in which a density can come from nothing, unseen by w."""
-    last = onset = len(fluid.w) - 1
-    while onset > 1 and exceeds_share(fluid, onset - 1, W_MATTERS_ABOVE):
-        onset -= 1
-    fluid.between[fluid.room.onset], fluid.room.onset = math.nan, onset
-    for i in (onset, last):
-        before = max(fluid.density[i - 1], W_MATTERS_ABOVE / fluid.to_ratio[i - 1])
-        mean = -1 + elementary.log(before / fluid.density[i]) / (3 * fluid.steps[i - 1])
-        fluid.between[i] = mean if mean < min(fluid.w[i], -1.0) - _NEAR else math.nan
 
 
 @inner_kernel

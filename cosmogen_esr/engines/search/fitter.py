@@ -1,5 +1,6 @@
 """The searches, set up for one campaign's data and priors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,8 +24,15 @@ from cosmogen_esr.engines.search.information import fill_curvatures, fill_fisher
 from cosmogen_esr.engines.search.line import new_curve
 from cosmogen_esr.engines.search.profile import Box, Problem, new_problem
 from cosmogen_esr.expressions.formulas import Formulas
+from cosmogen_esr.expressions.space import Prior
 from cosmogen_esr.likelihoods.likelihood import Scorer
 from cosmogen_esr.settings.schema import Campaign
+
+
+def _is_wide(axes: Sequence[int], priors: Sequence[Prior]) -> bool:
+    """At such values a density can rise from nothing between coarse nodes, and seem viable."""
+    own = [priors[axis] for axis in axes]
+    return any(max(-x.low, x.high) > 1e4 or (x.logarithmic and x.low < 1e-6) for x in own)
 
 
 @dataclass(frozen=True)
@@ -54,7 +62,13 @@ class Fitter:
             else:
                 is_logarithmic = any(priors[axis].logarithmic for axis in axes)
                 line = new_samples(axes, priors, w_limits), new_curve(problem), is_logarithmic
+                again = fits.copy() if with_evidence and _is_wide(axes, priors) else None
                 fit_on_line(*shared, *line, with_evidence, fits)
+                if again is not None:
+                    dense = self.fluid(DENSE_GRID, formulas), fluids[1]
+                    fit_on_line(*shared[:3], dense, problem, *line, with_evidence, again)
+                    rows = rows[again["chi2"][rows] < fits["chi2"][rows] + 0.01]
+                    fits[rows] = again[rows]
         return fits
 
     def fisher(self, formulas: Formulas, fits: BestFits, masks: IntArray) -> FloatArray:
