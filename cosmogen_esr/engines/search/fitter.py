@@ -1,6 +1,6 @@
 """The searches, set up for one campaign's data and priors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,25 +50,22 @@ class Fitter:
         """Fit the parameters that `masks` have bits for, with the others at `values`."""
         fits = np.zeros(len(formulas), BEST_FIT)
         fits["values"], fits["point"], fits["chi2"] = values, self.box.start[:], np.inf
-        priors, w_limits = self.campaign.parameters.priors, self.campaign.pretest.w_limits
+        priors = self.campaign.parameters.priors
         fluids = self.fluid(COARSE_GRID, formulas), self.fluid(DENSE_GRID, formulas)
         problem = self.problem()
         for axes, rows in by_free_axes(masks):
-            shared = formulas.codes, formulas.constants, rows, fluids, problem
-            if len(axes) > 1:
-                cloud = new_cloud(axes, priors, w_limits)
-                room = new_heights(), new_walker(cloud.region, problem), new_mixture(cloud)
-                fit_in_cloud(*shared, cloud, *room, with_evidence, fits)
-            else:
-                is_logarithmic = any(priors[axis].logarithmic for axis in axes)
-                line = new_samples(axes, priors, w_limits), new_curve(problem), is_logarithmic
-                again = fits.copy() if with_evidence and _is_wide(axes, priors) else None
-                fit_on_line(*shared, *line, with_evidence, fits)
-                if again is not None:
-                    dense = self.fluid(DENSE_GRID, formulas), fluids[1]
-                    fit_on_line(*shared[:3], dense, problem, *line, with_evidence, again)
-                    rows = rows[again["chi2"][rows] < fits["chi2"][rows] + 0.01]
-                    fits[rows] = again[rows]
+            models, room = (
+                (formulas.codes, formulas.constants, rows),
+                self._search_room(axes, problem),
+            )
+            search: Callable[..., None] = fit_in_cloud if len(axes) > 1 else fit_on_line
+            again = fits.copy() if with_evidence and _is_wide(axes, priors) else None
+            search(*models, fluids, problem, *room, with_evidence, fits)
+            if again is not None:
+                dense = self.fluid(DENSE_GRID, formulas), fluids[1]
+                search(*models, dense, problem, *room, with_evidence, again)
+                rows = rows[again["chi2"][rows] < fits["chi2"][rows] + 0.01]
+                fits[rows] = again[rows]
         return fits
 
     def fisher(self, formulas: Formulas, fits: BestFits, masks: IntArray) -> FloatArray:
@@ -98,6 +95,14 @@ class Fitter:
     def fluid(self, grid: FloatArray, formulas: Formulas) -> Fluid:
         check_variable(self.campaign.ansatz, formulas)
         return new_fluid(self.campaign.ansatz, grid, formulas.codes.shape[1])
+
+    def _search_room(self, axes: Sequence[int], problem: Problem) -> tuple[object, ...]:
+        priors, w_limits = self.campaign.parameters.priors, self.campaign.pretest.w_limits
+        if len(axes) > 1:
+            cloud = new_cloud(axes, priors, w_limits)
+            return cloud, new_heights(), new_walker(cloud.region, problem), new_mixture(cloud)
+        is_logarithmic = any(priors[axis].logarithmic for axis in axes)
+        return new_samples(axes, priors, w_limits), new_curve(problem), is_logarithmic
 
     def _room(self, grid: FloatArray, formulas: Formulas) -> tuple[Fluid, FloatArray, Problem]:
         return self.fluid(grid, formulas), np.zeros(HISTORY), self.problem()
