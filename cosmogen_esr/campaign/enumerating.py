@@ -54,8 +54,8 @@ def _finished(plan: Plan) -> Enumerated | None:
     """Return what an earlier call left, unless that is damaged."""
     with suppress(FileNotFoundError, ValueError, TypeError):
         summary = json.loads((plan.scratch.folder / _SUMMARY).read_bytes())
-        models, trees, functions, hashes, *checksum = summary  # earlier runs have no checksum
-        if checksum in ([], [_checksum(summary[:-1])]) and hashes == _hashes(plan):
+        models, trees, functions, hashes, checksum = summary
+        if checksum == _checksum(summary[:-1]) and hashes == _hashes(plan):
             return Enumerated(result_columns(plan), tuple(models), trees, functions)
     return None
 
