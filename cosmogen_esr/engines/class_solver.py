@@ -38,6 +38,8 @@ ClassInput = dict[str, str | float]
 CLASS_NAMES = {"logA": "ln_A_s_1e10"}
 """The parameters that CLASS knows by another name."""
 _LIGHTEST = 1e-6  # eV; CLASS takes a mass of 0 for one that was not given
+_BACKGROUND_TIMES = 40_000  # CLASS's default, evenly spaced in ln a
+_MOST_SLIP = 1e-4  # in ln δ_cdm, over one step between those
 _FOR_SPECTRA = ("lensing", "l_max_scalars", "non_linear")
 
 
@@ -64,8 +66,19 @@ def table_input(history: History, cosmology: Cosmology[float], neutrino_mass: fl
     )
     nodes[-1, :2] = 0  # today, free of rounding
     table = {f"fld_table_{i}": ",".join(map(repr, node)) for i, node in enumerate(nodes.tolist())}
-    split = {"fld_coupled": "yes"} if history.is_split else {}
+    split = _split_input(history, cosmology) if history.is_split else {}
     return {**split, "fld_table_size": len(nodes), **table}
+
+
+def _split_input(history: History, cosmology: Cosmology[float]) -> ClassInput:
+    """CLASS interpolates the exchange, so one that is abrupt needs more times, or σ₈ is off."""
+    w, dark = history.w, cosmology.h**2 - cosmology.omega_b - cosmology.omega_cdm
+    cdm = cosmology.omega_cdm / dark / DENSE_GRID**3 + (1 + w) * history.density
+    rate = (3 * w * (1 + w) - history.w_slope) * history.density / cdm  # Q/(Hρ_cdm)
+    times, step = np.linspace(math.log(DENSE_GRID[0]), 0, _BACKGROUND_TIMES, retstep=True)
+    slip = np.abs(np.diff(np.interp(times, np.log(DENSE_GRID), rate))).max() * step
+    finer = {"background_Nloga": 10 * _BACKGROUND_TIMES} if slip > _MOST_SLIP else {}
+    return {"fld_coupled": "yes", **finer}
 
 
 def class_input(history: History, cosmology: Cosmology[float], shared: ClassInput) -> ClassInput:

@@ -19,7 +19,7 @@ from cosmogen_esr.engines.design import DesignPoint
 from cosmogen_esr.engines.features import SMOOTH_FEATURES
 from cosmogen_esr.engines.terms import COUPLING_SCALAR_TERMS, COUPLING_SPECTRUM_TERMS
 
-COUPLING_RUNS = 60
+COUPLING_RUNS = 80
 _FILE = PACKAGE / "engines" / "calibrations" / "coupled.npz"
 
 

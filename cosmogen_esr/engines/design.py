@@ -67,14 +67,17 @@ def _points(
 
 
 def _coupled_history(draws: FloatArray, index: int) -> History:
-    """Return f = f_past + (f_today − f_past)·aᵖ, perhaps after a vacuum that decays early."""
-    today, past, power, amount, end, _, scale = draws.tolist()
+    """Return f = f_past + (f_today − f_past)·aᵖ, perhaps with an early decay or a late burst."""
+    today, past, power, amount, end, suddenness, scale = draws.tolist()
     reach = min(1, 0.25 + scale)
     f_today, f_past = reach * (-3.5 + 5 * today), reach * (-1 + 2.2 * past)
     coupling = f"{f_past!r} + {f_today - f_past!r}*a**{0.5 * 40**power!r}"
     if index % 6 == 0:
         a_end = 0.1 * 10**-end
         coupling += f" - {(2 + 0.9 * amount + f_past) * a_end!r}/(a + {a_end!r})"
+    elif index % 5 in (1, 3):  # Distances hardly see it, so a good fit can lose nearly all its dark matter.
+        p, share = 8 * 12**suddenness, 0.4 - 0.9 * amount**3
+        coupling = f"{f_past / 3!r} + {-(p + 3) * math.log(1 - share)!r}*a**{p!r}"
     return history_of("coupled", parse(coupling), np.empty(0))
 
 

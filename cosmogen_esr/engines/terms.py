@@ -31,5 +31,8 @@ SCALAR_TERMS = (
 )
 
 # What `coupling.py` adds. Each term has a factor that is 0 without a coupling.
-COUPLING_SPECTRUM_TERMS = ("extra_lag_far", "extra_lag", "extra_isw_far", "gain", "gain_early")
-COUPLING_SCALAR_TERMS = ("extra_isw", "gain_early")
+COUPLING_SPECTRUM_TERMS = (
+    *("extra_growth", "extra_lag_far", "extra_lag", "extra_isw_far"),
+    *("gain", "gain_early"),
+)
+COUPLING_SCALAR_TERMS = ("extra_lag_far", "extra_lag", "extra_isw", "gain_early")

@@ -30,6 +30,7 @@ from cosmogen_esr.report.style import (
 
 SHOWN_CHI2 = 25.0
 """The planes show models within this of the best χ², or up to ΛCDM's if that is further."""
+_MOST_LINEAR = 30  # a field that falls just before today has a wₐ of hundreds
 _CELLS = 110
 _SAMPLED = 2**18  # models, for the limits of the axes
 _FUNNEL = {
@@ -97,7 +98,8 @@ def _points(catalogue: Catalogue, names: Sequence[str]) -> Iterator[FloatArray]:
 
 def _best_in_each_cell(axes: Axes, points: FloatArray, most: float) -> FloatArray:
     """Choose the points worth drawing, the best last: the others would lie hidden under them."""
-    (left, right), (bottom, top), (x, y, chi2) = axes.get_xlim(), axes.get_ylim(), points
+    (left, right), (x, y, chi2), scale = axes.get_xlim(), points, axes.yaxis.get_transform()
+    (bottom, top), y = scale.transform(np.array(axes.get_ylim())), scale.transform(y)
     inside = np.flatnonzero((x > left) & (x < right) & (y > bottom) & (y < top) & (chi2 <= most))
     column = ((x[inside] - left) * ((_CELLS - 1) / (right - left))).astype(np.int64)
     line = ((y[inside] - bottom) * ((_CELLS - 1) / (top - bottom))).astype(np.int64)
@@ -130,7 +132,13 @@ def plane(catalogue: Catalogue, best: Row, x_name: str, y_name: str) -> Figure |
     marks = [mark for mark in marks if mark[0].derived.keys() >= {x_name, y_name}]
     figure, axes = new_axes()
     axes.set_xlim(*_limits(x, [row.derived[x_name] for row, _ in marks]))
-    axes.set_ylim(*_limits(y, [row.derived[y_name] for row, _ in marks]))
+    held = np.array([row.derived[y_name] for row, _ in marks])
+    if np.ptp(_limits(y, held.tolist())) > _MOST_LINEAR:
+        axes.set_yscale("symlog", linthresh=1)
+        axes.yaxis.set_major_formatter("{x:g}")
+    scale = axes.yaxis.get_transform()
+    ends = _limits(scale.transform(y), scale.transform(held).tolist())
+    axes.set_ylim(*scale.inverted().transform(np.array(ends)))
     chosen = [_best_in_each_cell(axes, points, most) for points in _points(catalogue, names)]
     drawn = _best_in_each_cell(axes, np.hstack(chosen), most)
     size = 18 if len(drawn[0]) < 300 else 6

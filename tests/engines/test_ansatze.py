@@ -17,6 +17,7 @@ from cosmogen_esr.engines.class_solver import (
 )
 from cosmogen_esr.expressions.parsing import parse
 from cosmogen_esr.likelihoods.likelihood import chi2_of_observables
+from cosmogen_esr.likelihoods.observables import position
 from tests.cosmology.vacuum import constant_coupling, integrated
 from tests.support import engine_of
 
@@ -86,3 +87,11 @@ def test_class_s_perturbations_grow_as_the_growth_equation_says():
     ]
     print(f"P(k), D and the velocity's rate are off by {misses}")
     assert max(misses) < 2e-3
+
+
+@pytest.mark.parametrize("text", ["1 + log(1.0000001 - a)", "1/(exp(a**-2.6) - 2.605)"])
+def test_class_resolves_an_exchange_that_is_abrupt_today(text):
+    """The fast engine integrates δρ, which the exchange leaves alone, and CLASS integrates δ."""
+    fast, history = engine_of("coupled"), history_of("coupled", parse(text), np.full(3, np.nan))
+    expected = fast.observables(history, PLANCK)[position("sigma8")]
+    assert outputs("coupled", text)["sigma8"] == pytest.approx(expected, rel=5e-4)
