@@ -159,3 +159,11 @@ def test_a_density_that_comes_from_nothing_just_before_today_is_not_counted_as_v
     chi2 = profiled(engine, parse(text), np.geomspace(1e-12, 1e12, 400)[:, None])
     expected = np.isfinite(chi2).mean()
     assert engine.fit(parse(text))["viable_fraction"] == pytest.approx(expected, abs=0.03)
+
+
+@pytest.mark.parametrize("text", ["D**(exp(a + D)/a)", "D - 1/a + exp(a**(-D))"])
+def test_a_density_that_rises_between_two_coarse_nodes_is_not_counted_as_viable(text):
+    engine = engine_of("background")
+    chi2 = profiled(engine, parse(text), np.geomspace(1e-5, 1e3, 400)[:, None])
+    expected = np.isfinite(chi2).mean()
+    assert engine.fit(parse(text))["viable_fraction"] == pytest.approx(expected, abs=0.01)
