@@ -74,7 +74,7 @@ if __name__ == "__main__":
     name, count, mode, *overrides = sys.argv[1:]
     settings = load_campaign(name, overrides)
     with threadpool_limits(1):
-        if mode.isdecimal():
-            sharing(settings, int(count), int(mode))
+        if mode == "wCDM":
+            wcdm(settings, int(count))
         else:
-            {"wCDM": wcdm}[mode](settings, int(count))
+            sharing(settings, int(count), int(mode))

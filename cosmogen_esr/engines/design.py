@@ -75,10 +75,8 @@ def _coupled_history(draws: FloatArray, index: int) -> History:
     if index % 6 == 0:
         a_end = 0.1 * 10**-end
         coupling += f" - {(2 + 0.9 * amount + f_past) * a_end!r}/(a + {a_end!r})"
-    elif index % 5 in (
-        1,
-        3,
-    ):  # Distances hardly see it, so a good fit can lose nearly all its dark matter.
+    elif index % 5 in (1, 3):
+        # Distances hardly see a late burst, so a good fit can lose nearly all its dark matter.
         p, share = 8 * 12**suddenness, 0.4 - 0.9 * amount**3
         coupling = f"{f_past / 3!r} + {-(p + 3) * math.log(1 - share)!r}*a**{p!r}"
     return history_of("coupled", parse(coupling), np.empty(0))

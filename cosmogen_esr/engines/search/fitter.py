@@ -54,10 +54,8 @@ class Fitter:
         fluids = self.fluid(COARSE_GRID, formulas), self.fluid(DENSE_GRID, formulas)
         problem = self.problem()
         for axes, rows in by_free_axes(masks):
-            models, room = (
-                (formulas.codes, formulas.constants, rows),
-                self._search_room(axes, problem),
-            )
+            models = formulas.codes, formulas.constants, rows
+            room = self._search_room(axes, problem)
             search: Callable[..., None] = fit_in_cloud if len(axes) > 1 else fit_on_line
             again = fits.copy() if with_evidence and _is_wide(axes, priors) else None
             search(*models, fluids, problem, *room, with_evidence, fits)
